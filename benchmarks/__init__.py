@@ -1,0 +1,1 @@
+"""Ratios against a peer in the same run. Each `bench_TOPIC` module has a `measure()`."""

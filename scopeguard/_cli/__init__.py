@@ -1,0 +1,1 @@
+"""The `scopeguard` command, one file a subcommand."""

@@ -1,0 +1,1 @@
+"""Source in; decisions, diagnostics and generated code out. `pipeline` is the way in."""

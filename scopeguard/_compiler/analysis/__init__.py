@@ -1,0 +1,1 @@
+"""Facts about a module, one question a file. Only `ast` is used here."""

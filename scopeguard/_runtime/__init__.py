@@ -1,0 +1,1 @@
+"""What programs need at run time. Nothing here imports the compiler."""
