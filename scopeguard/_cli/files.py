@@ -1,0 +1,67 @@
+"""Finds the source files that a command line names."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from scopeguard._compiler.source import SourceError
+from scopeguard._settings import Settings
+
+_NEVER_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
+
+
+def python_files(
+    paths: Iterable[str], settings: Settings, on_error: Callable[[SourceError], object]
+) -> list[Path]:
+    """Each file once, in order. A file named outright is taken whatever its ending.
+
+    A missing one is listed too, so that reading it gives the error.
+    """
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        for file in _walk(path, settings, on_error) if os.path.isdir(path) else [path]:
+            if not is_excluded(file, settings):
+                found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def _walk(
+    top: Path, settings: Settings, on_error: Callable[[SourceError], object]
+) -> Iterator[Path]:
+    def unlistable(error: OSError) -> None:
+        on_error(SourceError(error.filename, f"cannot read: {error.strerror}"))
+
+    for folder, folders, files in os.walk(top, onerror=unlistable):
+        folders[:] = sorted(name for name in folders if _holds_source(Path(folder, name), settings))
+        sources = (name for name in files if name.endswith(".py") and not name.startswith("."))
+        yield from (Path(folder, name) for name in sorted(sources))
+
+
+def _holds_source(folder: Path, settings: Settings) -> bool:
+    if folder.name.startswith(".") or folder.name in _NEVER_SOURCE:
+        return False
+    is_environment = any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
+    return not is_environment and not is_excluded(folder, settings)
+
+
+def is_excluded(path: Path, settings: Settings) -> bool:
+    """A pattern matches a path from the settings' folder, or one name anywhere below it."""
+    if not settings.exclude:
+        return False
+    root, path = Path(settings.root or ".").absolute(), Path(os.path.abspath(path))
+    parts = path.relative_to(root).parts if path.is_relative_to(root) else (path.name,)
+    names = {*parts, *("/".join(parts[:end]) for end in range(1, len(parts) + 1))}
+    patterns = (Path(pattern).as_posix() for pattern in settings.exclude)
+    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
+
+
+def module_name(path: Path) -> str:
+    """The dotted name that the packages around a file give it."""
+    path = Path(os.path.abspath(path))
+    parts = [] if path.stem == "__init__" else [path.stem]
+    for folder in path.parents:
+        if not (folder / "__init__.py").exists():
+            break
+        parts.insert(0, folder.name)
+    return ".".join(parts)

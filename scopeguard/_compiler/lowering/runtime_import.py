@@ -1,0 +1,65 @@
+"""Imports `scopeguard.rt` for a plan whose code calls it, ahead of the first such call."""
+
+import ast
+from itertools import takewhile
+
+from scopeguard._compiler.analysis.bindings import import_binding
+from scopeguard._compiler.analysis.statements import COMPOUND, is_docstring
+from scopeguard._compiler.pieces import Code, leaves
+from scopeguard._compiler.plan import Plan
+from scopeguard._compiler.source import Span
+
+_IMPORTS = (ast.Import, ast.ImportFrom)
+
+
+def import_runtime(plan: Plan) -> None:
+    name = plan.names.runtime
+    if not any(leaf == name for edit in plan.edits for leaf in leaves(edit.code)):
+        return
+    body = plan.module.tree.body
+    first_edit = min(edit.span.start for edit in plan.edits)
+    earlier = list(takewhile(lambda each: plan.module.source.span(each).end <= first_edit, body))
+    if not any(bound == name for each in earlier for bound, _ in _imported(each)):
+        _insert(plan, f"from scopeguard import rt as {name}", _place(earlier))
+
+
+def _imported(statement: ast.stmt) -> list[tuple[str, str]]:
+    if isinstance(statement, _IMPORTS):
+        return [import_binding(statement, alias) for alias in statement.names]
+    return []
+
+
+def _place(statements: list[ast.stmt]) -> int:
+    """After the user's own import of scopeguard, which may follow changes to `sys.path`."""
+    for index, statement in enumerate(statements):
+        if any(dotted.partition(".")[0] == "scopeguard" for _, dotted in _imported(statement)):
+            return index + 1
+    place = int(bool(statements) and is_docstring(statements[0]))
+    while place < len(statements) and isinstance(statements[place], _IMPORTS):
+        place += 1
+    return place
+
+
+def _insert(plan: Plan, line: str, place: int) -> None:
+    source, layout, body = plan.module.source, plan.layout, plan.module.tree.body
+    following = body[place]
+    start = layout.start(following)
+    # It takes the line of a neighbour that runs just before or after, so tracers see no new step.
+    after_import = place > 0 and isinstance(body[place - 1], _IMPORTS)
+    anchor = layout.first_line(body[place - 1]) if after_import else _first_step(plan, following)
+    if not layout.starts_line(following):
+        offset, text = start, f"{line}; "
+    elif place:
+        offset = source.line_starts[source.line_at(layout.extent([body[place - 1]]).end)]
+        text = ("" if after_import else source.newline) + line + source.newline
+    else:
+        # Comments at the very top may be a shebang, a coding line or a licence.
+        comment = layout.first_comment_above(source.line_at(start))
+        offset = start if comment <= 2 else source.line_starts[comment - 1]
+        text = line + source.newline * (3 if type(following) in COMPOUND else 2)
+    plan.replace_span(Span(offset, offset), Code((text,), anchor))
+
+
+def _first_step(plan: Plan, statement: ast.stmt) -> Span:
+    decorators = getattr(statement, "decorator_list", None)
+    return plan.layout.first_line(decorators[0] if decorators else statement)

@@ -1,0 +1,153 @@
+"""The one way from source to generated code, for the hook, the codemod and the viewer.
+
+Each lowering runs on the parsed output of the one before, so it needs to be right only on
+valid Python. The source maps are composed as they go.
+"""
+
+import ast
+import threading
+import warnings
+from collections.abc import Callable
+from functools import partial
+from types import CodeType
+
+from scopeguard._compiler import limits
+from scopeguard._compiler.analysis.diagnose import diagnose
+from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.lowering.guards import lower_guards
+from scopeguard._compiler.lowering.owners import lower_owners
+from scopeguard._compiler.lowering.regions import lower_regions
+from scopeguard._compiler.lowering.runtime_import import import_runtime
+from scopeguard._compiler.lowering.scopes import lower_scopes
+from scopeguard._compiler.lowering.unfold import unfold
+from scopeguard._compiler.lowering.unused_imports import remove_unused_imports
+from scopeguard._compiler.lowering.views import lower_views
+from scopeguard._compiler.lowering.watching import lower_watching
+from scopeguard._compiler.plan import AS_WRITTEN, Plan
+from scopeguard._compiler.relocate import relocate
+from scopeguard._compiler.render import Unrenderable, render
+from scopeguard._compiler.reports import Decision, Diagnostic
+from scopeguard._compiler.source import Source, SourceError
+from scopeguard._compiler.source_map import SourceMap
+from scopeguard._settings import Settings
+
+Lowering = Callable[[Plan], None]
+_MARKER_LOWERINGS = (lower_views, lower_scopes, lower_owners, lower_regions, lower_guards)
+_warning_filters_lock = threading.RLock()
+
+
+class Translation:
+    """A module's generated code, with the reasons for it."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.source_map = SourceMap.identity(source)
+        self.decisions: list[Decision] = []
+        self.diagnostics: list[Diagnostic] = []
+        self.declined: str | None = None  # why the whole module was left as written
+        self._unclaimed_tree: ast.Module | None = None
+        self._depth = 0
+
+    @property
+    def generated(self) -> Source:
+        return self.source_map.generated
+
+    @property
+    def text(self) -> str:
+        return self.generated.text
+
+    @property
+    def changed(self) -> bool:
+        return self.text != self.source.text
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        """The compile errors. The code is lowered in spite of them; front ends refuse it."""
+        return [each for each in self.diagnostics if each.severity == "error" and each.stops_import]
+
+    def tree(self) -> ast.Module:
+        """The generated code at the user's lines and columns. The caller may change it."""
+        tree = self._unclaimed_tree or _parse_again(self.source_map).tree
+        self._unclaimed_tree = None
+        if self.generated is not self.source:
+            relocate(tree, self.source_map)
+        return tree
+
+    def code(self, optimize: int = -1) -> CodeType:
+        program = self.tree() if self.changed else self.text
+        with limits.room_to_recurse(self._depth):
+            return compile(program, self.source.path, "exec", dont_inherit=True, optimize=optimize)
+
+
+def translate(
+    source: Source, settings: Settings, *, watch: bool = False, tidy: bool = False
+) -> Translation:
+    """Diagnose and lower one module. Raises `SourceError` where it does not parse.
+
+    `watch` watches all of its loops. `tidy` removes the imports of consumed markers.
+    """
+    translation = Translation(source)
+    translation.declined = limits.why_too_large(source)
+    if translation.declined:
+        return translation
+    original = module = Module(source)
+    annotated = "scopeguard" in source.text
+    if annotated or watch:
+        translation.declined = limits.why_too_deep(original)
+        if translation.declined:
+            return translation
+        translation._depth = original.index.depth
+        new_plan = partial(Plan, settings=settings, watch=watch)
+        with limits.room_to_recurse(original.index.depth):
+            if annotated:
+                translation.diagnostics = diagnose(original, settings)
+            for lowering in (*(_MARKER_LOWERINGS if annotated else ()), lower_watching):
+                module = _run(lowering, module, new_plan, translation.decisions)
+            if tidy and annotated and module is not original:
+                tidying = partial(remove_unused_imports, original=original)
+                module = _run(tidying, module, new_plan, translation.decisions)
+    translation.decisions.sort(key=lambda decision: decision.location)
+    translation.source_map = module.source_map
+    translation._unclaimed_tree = module.tree
+    return translation
+
+
+def _run(
+    lowering: Lowering,
+    module: Module,
+    new_plan: Callable[[Module], Plan],
+    decisions: list[Decision],
+) -> Module:
+    """Apply one lowering whole, or decline all of its sites."""
+    plan = new_plan(module)
+    lowering(plan)
+    try:
+        replaced = (statement for edit in plan.edits for statement in edit.statements)
+        if crowded := [statement for statement in replaced if plan.layout.shares_line(statement)]:
+            plan = new_plan(_parse_again(render(module, plan.layout, unfold(plan, crowded))))
+            lowering(plan)
+        if plan.edits:
+            import_runtime(plan)
+            module = _parse_again(render(plan.module, plan.layout, plan.edits))
+    except (Unrenderable, SourceError) as error:
+        reason = str(error)
+        if isinstance(error, SourceError):
+            reason = f"Python would not accept the rewritten module ({error.cause})"
+        decisions.extend(_declined(decision, reason) for decision in plan.decisions)
+    else:
+        decisions.extend(plan.decisions)
+    return module
+
+
+def _declined(decision: Decision, reason: str) -> Decision:
+    if not decision.lowered:
+        return decision
+    return decision._replace(
+        lowered=False, outcome=AS_WRITTEN, reason=reason, advice="", cause=None
+    )
+
+
+def _parse_again(source_map: SourceMap) -> Module:
+    # The first parse gave each warning already, at the right line.
+    with _warning_filters_lock, warnings.catch_warnings(action="ignore"):
+        return Module(source_map.generated, source_map)
