@@ -1,0 +1,91 @@
+"""What lowered scopes call. docs/scopes.md shows each name in its place."""
+
+from __future__ import annotations
+
+import sys
+
+from scopeguard._runtime.scopes import failures
+from scopeguard._runtime.scopes.asynchronous import AsyncScope, awaited
+from scopeguard._runtime.scopes.scope import is_async_method, scoped
+from scopeguard._runtime.scopes.terminals import DECLARATION, StandIn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    from scopeguard._runtime.scopes.signatures import (
+        enter,
+        enter_async,
+        manager,
+        manager_async,
+        unwind,
+        unwind_async,
+    )
+
+    T = TypeVar("T")
+else:
+    from scopeguard._runtime.scopes.asynchronous import enter_async, manager_async, unwind_async
+    from scopeguard._runtime.scopes.scope import enter, manager, unwind
+
+__all__ = [
+    "BodyError",
+    "affine_class",
+    "awaited",
+    "enter",
+    "enter_async",
+    "manager",
+    "manager_async",
+    "raise_primary",
+    "stand_in",
+    "stand_in_async",
+    "unwind",
+    "unwind_async",
+]
+
+
+def affine_class(cls: object, method: str, *, is_async: bool = False) -> Any:
+    """`cls`, if calling `method` is how its instances end. Otherwise None, which is no type."""
+    declared = getattr(cls, DECLARATION, None) == method
+    return cls if declared and (is_async or not is_async_method(getattr(cls, method))) else None
+
+
+def stand_in(value: T, terminal: object = None, *, method: str = "close") -> tuple[T, Any]:
+    """Enter a value that failed a run-time test. Returns what the name gets, and its `StandIn`."""
+    scope = scoped(value, terminal)
+    return scope.__enter__(), StandIn(scope, method)
+
+
+async def stand_in_async(
+    value: T, terminal: object = None, *, method: str = "close"
+) -> tuple[T, Any]:
+    """`stand_in` for `async with`."""
+    scope = AsyncScope(value, terminal)
+    return await scope.__aenter__(), StandIn(scope, method)
+
+
+class BodyError:
+    """The exception being handled, noted on its way to the `__exit__` of a real `with`."""
+
+    __slots__ = ("before", "error", "raised_again")
+
+    def __init__(self) -> None:
+        error: Any = sys.exception()
+        self.error: BaseException = error
+        self.before = failures.snapshot(error)
+        self.raised_again = False
+
+    def release(self) -> None:
+        """Undo the marks that `raise_primary` left on the exception, and let go of it."""
+        if self.raised_again:
+            failures.restore(self.error, self.before)
+        del self.error, self.before
+
+
+def raise_primary(body: BodyError | None) -> None:
+    """Raise the body's exception again if the one being handled is only a cleanup failure."""
+    if body is None:
+        return
+    failure: Any = sys.exception()
+    if failures.stays_primary(body.error, body.before, failure, by_manager=True):
+        body.raised_again = True
+        raise body.error
