@@ -20,29 +20,36 @@ def python_files(
     """
     found: dict[str, Path] = {}
     for path in map(Path, paths):
-        for file in _walk(path, settings, on_error) if os.path.isdir(path) else [path]:
+        files: Iterable[Path] = [path]
+        if os.path.isdir(path):
+            below = project_files(path, on_error, lambda folder: is_excluded(folder, settings))
+            files = (file for file in below if file.suffix == ".py")
+        for file in files:
             if not is_excluded(file, settings):
                 found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 
 
-def _walk(
-    top: Path, settings: Settings, on_error: Callable[[SourceError], object]
+def project_files(
+    top: Path,
+    on_error: Callable[[SourceError], object],
+    skips: Callable[[Path], bool] = lambda folder: False,
 ) -> Iterator[Path]:
+    """The files below a folder, apart from hidden ones, caches and environments."""
+
     def unlistable(error: OSError) -> None:
         on_error(SourceError(error.filename, f"cannot read: {error.strerror}"))
 
-    for folder, folders, files in os.walk(top, onerror=unlistable):
-        folders[:] = sorted(name for name in folders if _holds_source(Path(folder, name), settings))
-        sources = (name for name in files if name.endswith(".py") and not name.startswith("."))
-        yield from (Path(folder, name) for name in sorted(sources))
+    for parent, folders, files in os.walk(top, onerror=unlistable):
+        below = (Path(parent, name) for name in sorted(folders))
+        folders[:] = [each.name for each in below if not (_is_foreign(each) or skips(each))]
+        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
 
 
-def _holds_source(folder: Path, settings: Settings) -> bool:
+def _is_foreign(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name in _NEVER_SOURCE:
-        return False
-    is_environment = any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
-    return not is_environment and not is_excluded(folder, settings)
+        return True
+    return any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def is_excluded(path: Path, settings: Settings) -> bool:

@@ -159,9 +159,10 @@ class Layout:
     @cached_property
     def _long_strings(self) -> list[ast.expr]:
         module = self._module
+        kinds: tuple[type[ast.expr], ...] = (ast.Constant, *FORMATTED_STRINGS)
         long = [
             node
-            for kind in (ast.Constant, *FORMATTED_STRINGS)
+            for kind in kinds
             for node in module.index.by_type.get(kind, ())
             if node.lineno != node.end_lineno and not module.in_formatted_string(node)
         ]

@@ -32,7 +32,7 @@ from scopeguard._compiler.source_map import SourceMap
 from scopeguard._settings import Settings
 
 Lowering = Callable[[Plan], None]
-_MARKER_LOWERINGS = (lower_views, lower_scopes, lower_owners, lower_regions, lower_guards)
+_MARKER_LOWERINGS = (lower_views, lower_owners, lower_scopes, lower_regions, lower_guards)
 _warning_filters_lock = threading.RLock()
 
 
@@ -87,25 +87,27 @@ def translate(
     `watch` watches all of its loops. `tidy` removes the imports of consumed markers.
     """
     translation = Translation(source)
+    annotated = "scopeguard" in source.text
+    if not (annotated or watch):
+        translation._unclaimed_tree = source.parse()
+        return translation
     translation.declined = limits.why_too_large(source)
     if translation.declined:
         return translation
     original = module = Module(source)
-    annotated = "scopeguard" in source.text
-    if annotated or watch:
-        translation.declined = limits.why_too_deep(original)
-        if translation.declined:
-            return translation
-        translation._depth = original.index.depth
-        new_plan = partial(Plan, settings=settings, watch=watch)
-        with limits.room_to_recurse(original.index.depth):
-            if annotated:
-                translation.diagnostics = diagnose(original, settings)
-            for lowering in (*(_MARKER_LOWERINGS if annotated else ()), lower_watching):
-                module = _run(lowering, module, new_plan, translation.decisions)
-            if tidy and annotated and module is not original:
-                tidying = partial(remove_unused_imports, original=original)
-                module = _run(tidying, module, new_plan, translation.decisions)
+    translation.declined = limits.why_too_deep(original)
+    if translation.declined:
+        return translation
+    translation._depth = original.index.depth
+    new_plan = partial(Plan, settings=settings, watch=watch)
+    with limits.room_to_recurse(original.index.depth):
+        if annotated:
+            translation.diagnostics = diagnose(original, settings)
+        for lowering in (*(_MARKER_LOWERINGS if annotated else ()), lower_watching):
+            module = _run(lowering, module, new_plan, translation.decisions)
+        if tidy and annotated and module is not original:
+            tidying = partial(remove_unused_imports, original=original)
+            module = _run(tidying, module, new_plan, translation.decisions)
     translation.decisions.sort(key=lambda decision: decision.location)
     translation.source_map = module.source_map
     translation._unclaimed_tree = module.tree
