@@ -1,0 +1,60 @@
+"""The arena's interface, doing nothing: for where it is switched off or was not built."""
+
+_cap_bytes = 0
+
+
+class Region:
+    """One use of the arena, by a `with` block, a call or a generator."""
+
+    __module__ = "scopeguard.rt"
+    __slots__ = ("is_open",)
+
+    def __init__(self) -> None:
+        self.is_open = False
+
+    def __enter__(self) -> None:
+        self.resume()
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.leave()
+
+    def leave(self) -> None:
+        """Rewind or retire the generation. Does nothing if the region is not open."""
+        self.is_open = False
+
+    def resume(self) -> None:
+        """Open a generation."""
+        if self.is_open:
+            raise RuntimeError("this region is already open; call region() again to nest another")
+        self.is_open = True
+
+    def suspend(self) -> None:
+        """Like `leave`, but regions still open inside this one stop too, until `resume`."""
+        self.is_open = False
+
+
+def enter_region() -> Region:
+    region = Region()
+    region.resume()
+    return region
+
+
+enter_region.__module__ = "scopeguard.rt"
+
+
+def stats() -> tuple[int, int, int, int, int, int]:
+    return 0, 0, 0, 0, _cap_bytes, 0
+
+
+def trim() -> int:
+    return 0
+
+
+def set_cap(cap_bytes: int, /) -> int:
+    global _cap_bytes
+    replaced, _cap_bytes = _cap_bytes, cap_bytes
+    return replaced
+
+
+def start_poisoning() -> None:
+    pass
