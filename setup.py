@@ -31,10 +31,12 @@ def arena() -> Extension:
         "scopeguard._runtime.regions._arena",
         sources=[path.as_posix() for path in sorted(ARENA.glob("*.c"))],
         depends=[path.as_posix() for path in sorted(ARENA.glob("*.h"))],
+        # Its functions have plain names, which another library must not be able to replace.
+        extra_compile_args=["-fvisibility=hidden"] if os.name == "posix" else [],
     )
 
 
-extensions = [extension for extension in (*compiled_python(), arena()) if extension.sources]
+extensions = [*compiled_python(), arena()]
 for extension in extensions:
     # Set here because cythonize resets it.
     extension.optional = not os.environ.get("SCOPEGUARD_REQUIRE_NATIVE")
