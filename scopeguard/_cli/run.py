@@ -1,0 +1,181 @@
+"""`scopeguard run`: as `python script.py` or `python -m module`, with the hook on throughout."""
+
+import argparse
+import builtins
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec
+from types import CodeType, ModuleType, TracebackType
+from typing import Any
+
+import scopeguard
+from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, complain
+from scopeguard._errors import ScopeError
+from scopeguard._importer.children import hook_process_tree
+from scopeguard._importer.missed import is_unknown
+from scopeguard._importer.script import Script
+from scopeguard._settings import Settings, package_names
+
+_OUR_FILES = os.path.dirname(scopeguard.__file__) + os.sep
+
+
+class CannotStart(Exception):
+    """There is no program to run. Its text is one line."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "scopeguard run [--guard PKG] (script.py | -m module) [ARGS ...]"
+    parser.add_argument(
+        "--guard",
+        action="extend",
+        type=package_names,
+        default=[],
+        metavar="PKG",
+        help="watch every loop in this package or module; may be repeated",
+    )
+    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module by name")
+    parser.add_argument(
+        "program",
+        nargs=argparse.REMAINDER,
+        metavar="ARGS",
+        help="the script or module, and then its own arguments",
+    )
+
+
+def run(arguments: argparse.Namespace, settings: Settings) -> int:
+    words = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
+    if not words:
+        complain("name a script to run, or a module after -m")
+        return COULD_NOT_RUN
+    settings = settings.with_guard(arguments.guard)
+    sys.argv = list(words)
+    # The caller's frames go on using the old module's globals, which they keep alive.
+    main = sys.modules["__main__"] = _new_main()
+    prepare = _prepare_module if arguments.is_module else _prepare_path
+    try:
+        exec(prepare(words[0], main, settings), vars(main))
+    except CannotStart as error:
+        complain(error)
+        return COULD_NOT_RUN
+    except SystemExit:
+        raise
+    except BaseException:
+        _hide_our_frames()
+        raise  # the interpreter knows the right exit status, even for Ctrl-C
+    finally:
+        _report_unknown(arguments.guard, None if arguments.is_module else words[0])
+    return CLEAN
+
+
+def _new_main() -> ModuleType:
+    main = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins)
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
+    return main
+
+
+def _prepare_path(given: str, main: ModuleType, settings: Settings) -> CodeType:
+    path = os.path.join(os.getcwd(), given)
+    if spec := PathFinder.find_spec("__main__", [path]):  # a folder or an archive
+        _put_first_on_path(path, always=True)
+        hook_process_tree(settings, None)
+        answers = (finder.find_spec("__main__", None) for finder in sys.meta_path)
+        return _adopt(next(filter(None, answers), spec), main)
+    script = Script(path, settings.watches("__main__") or settings.watches_file(path))
+    try:
+        # First, so that the compiler's imports cannot land on a neighbour such as `token.py`.
+        code = script.code_for(script.read(), settings)
+    except (OSError, SyntaxError) as error:
+        raise _explained(error, given) from None
+    _put_first_on_path(os.path.dirname(os.path.realpath(path)))
+    hook_process_tree(settings, script)
+    vars(main).update(__file__=path, __loader__=SourceFileLoader("__main__", path))
+    if sys.version_info < (3, 15):
+        vars(main).update(__cached__=None)
+    return code
+
+
+def _prepare_module(name: str, main: ModuleType, settings: Settings) -> CodeType:
+    if settings.watches("__main__"):
+        settings = settings.with_guard([name])
+    _put_first_on_path(os.getcwd())
+    hook_process_tree(settings, None)
+    sys.argv[0] = "-m"  # as Python has it while the packages above the module are imported
+    spec = _spec_of(name)
+    if spec.submodule_search_locations is not None:
+        spec = _spec_of(f"{name}.__main__")
+    sys.argv[0] = spec.origin or name
+    return _adopt(spec, main)
+
+
+def _spec_of(name: str) -> ModuleSpec:
+    try:
+        spec = find_spec(name) if name and not name.startswith(".") else None
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise  # one of the packages above it failed
+        spec = None
+    if spec is None:
+        hint = "; leave out the .py" if name.endswith(".py") else ""
+        raise CannotStart(f"no module named {name}{hint}")
+    return spec
+
+
+def _adopt(spec: ModuleSpec, main: ModuleType) -> CodeType:
+    """Make `main` the module that the spec describes, and return its code."""
+    loader: Any = spec.loader
+    try:
+        code: CodeType | None = loader.get_code(spec.name)
+    except (OSError, SyntaxError) as error:
+        raise _explained(error, spec.origin or spec.name) from None
+    if code is None:
+        raise CannotStart(f"{spec.name} has no Python code to run")
+    vars(main).update(
+        __spec__=spec, __file__=spec.origin, __loader__=loader, __package__=spec.parent
+    )
+    if sys.version_info < (3, 15):
+        vars(main).update(__cached__=spec.cached)
+    return code
+
+
+def _explained(error: OSError | SyntaxError, path: str) -> Exception:
+    if isinstance(error, ScopeError):
+        return error.with_traceback(None)
+    if isinstance(error, OSError):
+        return CannotStart(f"{path}: cannot read: {error.strerror}")
+    place = f":{error.lineno}:{error.offset or 1}" if error.lineno else ""
+    return CannotStart(f"{path}{place}: syntax error: {error.msg}")
+
+
+def _put_first_on_path(folder: str, *, always: bool = False) -> None:
+    """Takes the place of our own command's folder. Under `-P` there is none."""
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+    elif always:
+        sys.path.insert(0, folder)
+
+
+def _hide_our_frames() -> None:
+    """Have the exception now in flight printed from the program's first frame on."""
+    print_error = sys.excepthook
+
+    def print_trimmed(
+        kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        sys.excepthook = print_error
+        while trace and trace.tb_frame.f_code is not run.__code__:
+            trace = trace.tb_next
+        while trace and trace.tb_frame.f_code.co_filename.startswith((_OUR_FILES, "<frozen ")):
+            trace = trace.tb_next
+        print_error(kind, error.with_traceback(trace), trace)
+
+    sys.excepthook = print_trimmed
+
+
+def _report_unknown(guard: list[str], script: str | None) -> None:
+    """Asked last, since the program may change `sys.path`."""
+    for name in guard:
+        if is_unknown(name) and not (script and Settings((name,)).watches_file(script)):
+            complain(f"--guard {name} watched nothing: there is no such module")
