@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NATIVE_SOURCES := setup.py $(shell find scopeguard/_runtime -name '*.py' -o -name '*.pxd' -o -name '*.[ch]')
 export SCOPEGUARD_REQUIRE_NATIVE := 1
 
 .PHONY: demo test lint bench native
@@ -22,19 +23,26 @@ bench: $(VENV)/with-test $(VENV)/with-bench native
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # A stale extension shadows an edited .py, so everything that runs the package rebuilds first.
-native: $(VENV)/installed
+native: $(VENV)/built
+
+$(VENV)/built: $(NATIVE_SOURCES) | $(VENV)/installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet "setuptools>=77" "Cython>=3.1"
-	$(BIN)/python setup.py --quiet build_ext --inplace --parallel 2
+	$(call install,["build-system"]["requires"])
 	$(BIN)/python -m pip install --quiet --no-build-isolation --editable .
-	touch $@
+	touch $@ $(VENV)/built
 
 $(VENV)/with-%: $(VENV)/installed
-	$(BIN)/python -m pip install --quiet --no-build-isolation --editable ".[$*]"
+	$(call install,["project"]["optional-dependencies"]["$*"])
 	touch $@
+
+# Installs one list from pyproject.toml. `pip install .[extra]` would compile everything again.
+install = @$(BIN)/python -c 'import subprocess, sys, tomllib; \
+	names = tomllib.load(open("pyproject.toml", "rb"))$(1); print("installing", *names, flush=True); \
+	sys.exit(subprocess.call([sys.executable, "-m", "pip", "install", "--quiet", *names]))'
 
 # Long checks against other projects' code, one file each.
 include $(wildcard tests/evidence/*.mk)

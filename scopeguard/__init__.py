@@ -20,7 +20,13 @@ if TYPE_CHECKING:
         set_verify_locks,
     )
     from scopeguard._runtime.owners import drop, move, own
-    from scopeguard._runtime.regions import region, region_stats, set_region_cap, trim_regions
+    from scopeguard._runtime.regions import (
+        RegionStats,
+        region,
+        region_stats,
+        set_region_cap,
+        trim_regions,
+    )
     from scopeguard._runtime.scopes import affine, noraise, scoped, suppressed
     from scopeguard._runtime.watching import guarded
 
@@ -30,6 +36,7 @@ __all__ = [
     "LockedDict",
     "LockedList",
     "LockedSet",
+    "RegionStats",
     "ScopeError",
     "affine",
     "drop",
@@ -63,7 +70,7 @@ _HOMES = {
         "set_verify_locks",
     ),
     "_runtime.owners": ("drop", "move", "own"),
-    "_runtime.regions": ("region", "region_stats", "set_region_cap", "trim_regions"),
+    "_runtime.regions": ("RegionStats", "region", "region_stats", "set_region_cap", "trim_regions"),
     "_runtime.scopes": ("affine", "noraise", "scoped", "suppressed"),
     "_runtime.watching": ("guarded",),
 }

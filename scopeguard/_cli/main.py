@@ -8,8 +8,9 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from glob import glob
 from importlib import import_module
-from importlib.machinery import ExtensionFileLoader, PathFinder
+from importlib.machinery import EXTENSION_SUFFIXES
 
 import scopeguard
 from scopeguard._cli.console import COULD_NOT_RUN, complain
@@ -62,9 +63,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _native_parts() -> str:
-    def is_built(package: str, name: str) -> bool:
-        spec = PathFinder.find_spec(name, [os.path.join(*scopeguard.__path__, "_runtime", package)])
-        return spec is not None and isinstance(spec.loader, ExtensionFileLoader)
+    runtime = os.path.join(os.path.dirname(scopeguard.__file__), "_runtime")
 
-    arena = "native arena" if is_built("regions", "_arena") else "no arena: regions are inert"
-    return arena
+    def is_built(pattern: str) -> bool:
+        return bool(glob(pattern + EXTENSION_SUFFIXES[0], root_dir=runtime))
+
+    arena = "native arena" if is_built("regions/_arena") else "no arena: regions are inert"
+    return f"{arena}, {'compiled' if is_built('containers/*') else 'uncompiled'} runtime"

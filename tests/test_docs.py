@@ -1,0 +1,36 @@
+"""Runs the code in the manual, and follows its links."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.modes import run_program
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks():
+    for page in PAGES:
+        text = page.read_text(encoding="utf-8")
+        for block in re.finditer(r"(?ms)^```python\n(.*?)^```", text):
+            line = text.count("\n", 0, block.start()) + 1
+            yield pytest.param(block[1], id=f"{page.name}:{line}")
+
+
+@pytest.mark.parametrize("code", list(blocks()))
+def test_code_runs(code, tmp_path):
+    result = run_program(tmp_path, "hooked", code)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"))
+    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if heading:
+            titles = re.findall(r"(?m)^#+ (.*)", linked.read_text(encoding="utf-8"))
+            assert heading in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
