@@ -16,6 +16,7 @@ def compiled_python() -> list[Extension]:
         [
             Extension(".".join(pxd.with_suffix("").parts), [pxd.with_suffix(".py").as_posix()])
             for pxd in sorted(RUNTIME.rglob("*.pxd"))
+            if pxd.with_suffix(".py").exists()  # the others only declare C for those to use
         ],
         build_dir="build/cython",
         compiler_directives={
