@@ -1,5 +1,70 @@
+"""Gives a guard to each `for` statement over a lock-counted container.
+
+It runs after the other markers are lowered and before watching. The lock is held for exactly as
+long as the container's own iterator would hold it, so a loop left as written behaves the same.
+"""
+
+import ast
+
+from scopeguard._compiler.analysis.guards import GuardedLoop, guarded_loops
+from scopeguard._compiler.pieces import Code
 from scopeguard._compiler.plan import Plan
+from scopeguard._compiler.source import Span
+
+_GUARDED = """
+    {make}
+    try:
+        {loop}
+    finally:
+        {release}
+"""
 
 
 def lower_guards(plan: Plan) -> None:
-    pass
+    for loop in guarded_loops(plan.module):
+        if reason := plan.claim(loop.statement, blocks=len(loop.containers)):
+            plan.decline("loop", loop.statement, f"{reason}; its iterator holds the lock instead")
+        else:
+            _guard(plan, loop)
+            _explain(plan, loop)
+
+
+def _guard(plan: Plan, loop: GuardedLoop) -> None:
+    statement = loop.statement
+    over = "{guard}.over({it}, stepwise=True)" if loop.unknown_code else "{guard}.over({it})"
+    guards = [plan.fresh("guard", statement) for _ in loop.containers]
+    for guard, container in zip(guards, loop.containers, strict=True):
+        plan.replace_expression(container, plan.code(over, container, guard=guard, it=container))
+
+    # A `try` for each, so that one guard's LockError cannot keep another's lock held.
+    code = plan.code("{loop}", statement, loop=[statement])
+    for guard in reversed(guards):
+        make = plan.code("{guard} = {rt}.LoopGuard()", statement, guard=guard)
+        release = _release(plan, guard, statement)
+        code = plan.code(_GUARDED, statement, make=make, loop=code, release=release)
+    plan.replace(statement, code)
+
+    if statement.orelse:
+        first = statement.orelse[0]
+        releases = plan.join("\n", (_release(plan, each, statement) for each in guards), statement)
+        plan.replace(
+            first, plan.code("{releases}\n{first}", first, releases=releases, first=[first])
+        )
+
+
+def _release(plan: Plan, guard: str, statement: ast.For) -> Code:
+    # An empty anchor is on no line. On the `for` line, a `break` would look to coverage as if
+    # the loop had run out.
+    start = plan.module.source.span(statement).start
+    return plan.code("{guard}.release()", Span(start, start), guard=guard)
+
+
+def _explain(plan: Plan, loop: GuardedLoop) -> None:
+    facts = (f"{shape.shown_by} shows a {shape.kind}" for shape in loop.containers.values())
+    evidence = " and ".join(dict.fromkeys(facts))
+    if loop.unknown_code is None:
+        plan.decide("loop", loop.statement, "guarded, on the native iterator", evidence)
+    else:
+        reason = f"{evidence}, and other code runs that could resize it around its methods"
+        outcome = "guarded, checked at each step"
+        plan.decide("loop", loop.statement, outcome, reason, cause=loop.unknown_code)
