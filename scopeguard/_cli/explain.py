@@ -1,0 +1,140 @@
+"""`scopeguard explain`: what each site became and why, or what a diagnostic code means."""
+
+import argparse
+import ast
+import json
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.table import Column, Table
+from rich.text import Text
+
+from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain
+from scopeguard._cli.survey import Survey
+from scopeguard._cli.translating import add_guard_option
+from scopeguard._cli.viewer.notes import caveat_of, counted, note_of, summary
+from scopeguard._cli.viewer.terminal import LEVEL_COLOURS, open_console
+from scopeguard._compiler import catalogue
+from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.pipeline import Translation
+from scopeguard._compiler.reports import Decision, Location
+from scopeguard._settings import Settings
+from scopeguard._terminal import printable
+
+_CODE = re.compile(r"SG\d+", re.IGNORECASE)
+
+
+class _Site(NamedTuple):
+    path: str
+    decision: Decision
+    is_candidate: bool = True  # False for a loop that no rewrite is meant for
+
+    @property
+    def fails_check(self) -> bool:
+        return self.is_candidate and self.decision.in_loop and not self.decision.lowered
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="a file, a folder, or a code such as SG101")
+    add("--check", action="store_true", help="exit 1 if a site inside a loop is left unlowered")
+    add("--format", choices=("text", "json"), default="text", help="how to print (default text)")
+    add_guard_option(parser)
+
+
+def run(arguments: argparse.Namespace, settings: Settings) -> int:
+    if all(_CODE.fullmatch(path) and not os.path.exists(path) for path in arguments.paths):
+        return _explain_codes(arguments.paths, arguments.format)
+    survey = Survey(arguments.paths, settings, arguments.guard)
+    sites = [site for found in survey.each(_sites_of, progress=True) for site in found]
+    if arguments.format == "json":
+        print(json.dumps([_as_json(site) for site in sites], indent=2))
+    elif sites:
+        _print_rows(sites)
+    elif not survey.problems:
+        complain(f"no scope, region or loop to explain in {counted(len(survey.files), 'file')}")
+    failing = [site for site in sites if arguments.check and site.fails_check]
+    sys.stdout.flush()
+    for path, decision, _ in failing:
+        where = f"{path}:{decision.location.line}"
+        complain(f"{where}: this {decision.kind} is inside a loop, and is not lowered")
+    return survey.status or (FINDINGS if failing else CLEAN)
+
+
+def _explain_codes(codes: list[str], form: str) -> int:
+    entries = catalogue.entries()
+    if unknown := [code for code in codes if code.upper() not in entries]:
+        complain(f"{unknown[0]}: no such diagnostic; the codes are {', '.join(entries)}")
+        return COULD_NOT_RUN
+    if form == "json":
+        print(json.dumps([entries[code.upper()]._asdict() for code in codes], indent=2))
+    else:
+        print(*map(catalogue.explain, codes), sep="\n\n")
+    return CLEAN
+
+
+def _sites_of(translation: Translation) -> list[_Site]:
+    path = translation.source.path
+    if caveat := caveat_of(translation):
+        complain(f"{path}: {caveat}")
+    sites = [_Site(path, decision) for decision in translation.decisions]
+    sites += (_Site(path, loop, is_candidate=False) for loop in _ordinary_loops(translation))
+    return sorted(sites, key=lambda site: site.decision.location)
+
+
+def _ordinary_loops(translation: Translation) -> Iterator[Decision]:
+    """The `for` statements that no lowering took up, in a module that uses scopeguard."""
+    if translation.declined or "scopeguard" not in translation.source.text:
+        return
+    with warnings.catch_warnings(action="ignore"):  # Python gives them when the code runs
+        module = Module(translation.source)
+    taken = {each.location.line for each in translation.decisions if each.kind in ("loop", "view")}
+    for loop in module.nodes(ast.For):
+        header = Location(*module.location(loop)[:2], *module.location(loop.iter)[2:])
+        if taken.isdisjoint(range(header.line, header.end_line + 1)):
+            reason = "it is not watched, and nothing shows a lock-counted container"
+            yield Decision("loop", header, False, "ordinary", reason, in_loop=module.in_loop(loop))
+
+
+def _print_rows(sites: list[_Site]) -> None:
+    """A table on a terminal. In a pipe, exactly one line a site."""
+    if not sys.stdout.isatty():
+        print(*(note_of(site.decision).one_line(site.path) for site in sites), sep="\n")
+        return
+    table = Table.grid(Column(overflow="fold"), Column(overflow="fold"), padding=(0, 2))
+    for site in sites:
+        note = note_of(site.decision)
+        colour = LEVEL_COLOURS[note.level]
+        said = Text.assemble((note.title, f"bold {colour}" if site.is_candidate else ""))
+        said.append("".join(f"\n{line}" for line in (note.text, *note.details)))
+        place = Text(f"{printable(site.path)}:{note.location.line}")
+        table.add_row(place, said, style="" if site.is_candidate else "dim")
+    open_console().print(table)
+    print(f"\n{summary(note_of(site.decision) for site in sites if site.is_candidate)}")
+
+
+def _as_json(site: _Site) -> dict[str, object]:
+    decision = site.decision
+    return {
+        "path": site.path,
+        **_place(decision.location),
+        "kind": decision.kind,
+        "lowered": decision.lowered,
+        "outcome": decision.outcome,
+        "reason": decision.reason,
+        "advice": decision.advice or None,
+        "cause": decision.cause and _place(decision.cause),
+        "in_loop": decision.in_loop,
+        "fails_check": site.fails_check,
+    }
+
+
+def _place(location: Location) -> dict[str, int]:
+    """Columns count from 1, as editors do."""
+    return location._replace(
+        column=location.column + 1, end_column=location.end_column + 1
+    )._asdict()

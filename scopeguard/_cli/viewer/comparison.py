@@ -1,0 +1,138 @@
+"""One file's source and generated code, aligned and annotated, ready for any view to draw."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scopeguard._cli.viewer.alignment import Row, Stretch, align, guess_origins, stretches
+from scopeguard._cli.viewer.notes import Note, caveat_of, counted, is_quiet, notes_of
+from scopeguard._cli.viewer.panes import Pane
+from scopeguard._compiler.pipeline import Translation
+from scopeguard._compiler.reports import Location
+from scopeguard._compiler.source import Source, SourceError, Span, indentation_of
+from scopeguard._compiler.source_map import SourceMap
+from scopeguard._terminal import printable
+
+_DEFINITION = re.compile(r"\s*((?:async\s+)?def|class)\s+(\w+)")
+
+
+class Comparison(NamedTuple):
+    path: str  # safe to print
+    source: Pane
+    generated: Pane
+    rows: list[Row]
+    notes: list[Note]
+    caveat: str
+    is_quiet: bool
+
+    def notes_by_line(self) -> dict[int, list[Note]]:
+        by_line: dict[int, list[Note]] = {}
+        for note in self.notes:
+            by_line.setdefault(note.location.line, []).append(note)
+        return by_line
+
+    def stretches(self, context: int) -> list[Stretch]:
+        return stretches(self.rows, self.notes_by_line(), context)
+
+    def is_indented(self, row: Row) -> bool:
+        """Whether the row's line changed only in its indentation."""
+        return (
+            not row.changed
+            and self.source.lines[row.source - 1] != self.generated.lines[row.generated - 1]
+        )
+
+    def fold_label(self, fold: Stretch) -> str:
+        """What a fold hides, and which definition the code after it belongs to."""
+        rows = self.rows[fold.start : fold.stop]
+        label = counted(len(rows), "unchanged line")
+        if indented := sum(map(self.is_indented, rows)):
+            label += f" ({indented:,} re-indented)"
+        if definition := _open_definition(self.source.lines, rows[0].source, rows[-1].source):
+            label += f", then in {definition}"
+        return label
+
+
+def compare_code(translation: Translation) -> Comparison:
+    source, generated = translation.source, translation.generated
+    flagged = [_span(source, diagnostic.location) for diagnostic in translation.diagnostics]
+    highlight = not is_quiet(translation)  # lexing is slow, and most files have nothing to show
+    source_map = translation.source_map
+    left = Pane(source, differing=_dropped(source_map), flagged=flagged, highlight=highlight)
+    right = Pane(generated, differing=_added(source_map), highlight=highlight)
+    rows = align(len(left.lines), source_map.line_origins()[: len(right.lines)])
+    return _comparison(translation, left, right, rows, notes_of(translation))
+
+
+def compare_trees(translation: Translation, width: int) -> Comparison:
+    """The two syntax trees, dumped to fit `width` columns where they can."""
+    source, generated = (
+        dump_tree(translation.source, width),
+        dump_tree(translation.generated, width),
+    )
+    rows = align(len(source.lines), guess_origins(source.lines, generated.lines))
+    changed = [row for row in rows if row.changed]
+    left = Pane(source, differing=(_line(source, row.source) for row in changed if row.source))
+    right = Pane(
+        generated, differing=(_line(generated, row.generated) for row in changed if row.generated)
+    )
+    return _comparison(translation, left, right, rows, notes=[])
+
+
+def _comparison(
+    translation: Translation, left: Pane, right: Pane, rows: list[Row], notes: list[Note]
+) -> Comparison:
+    path = printable(translation.source.path)
+    return Comparison(path, left, right, rows, notes, caveat_of(translation), is_quiet(translation))
+
+
+def dump_tree(source: Source, width: int) -> Source:
+    import astor  # only this view needs it
+
+    try:
+        dump = astor.dump_tree(source.parse(), indentation="  ", maxline=width, maxmerged=0)
+    except (RecursionError, ValueError) as error:  # the latter for an integer too long to print
+        raise SourceError(source.path, f"cannot print its syntax tree: {error}") from error
+    return Source(dump, source.path)
+
+
+def _added(source_map: SourceMap) -> Iterator[Span]:
+    """The generated text that is no copy of the source."""
+    segments = source_map.segments
+    ends = [*(segment.start for segment in segments[1:]), len(source_map.generated.text)]
+    for segment, end in zip(segments, ends, strict=True):
+        if not segment.copied:
+            yield Span(segment.start, end)
+
+
+def _dropped(source_map: SourceMap) -> Iterator[Span]:
+    """The source text that was not copied."""
+    position, end = 0, len(source_map.original.text)
+    copies = sorted(segment.origin for segment in source_map.segments if segment.copied)
+    for copy in (*copies, Span(end, end)):
+        if position < copy.start:
+            yield Span(position, copy.start)
+        position = max(position, copy.end)
+
+
+def _line(source: Source, number: int) -> Span:
+    return Span(source.line_starts[number - 1], source.line_end(number))
+
+
+def _span(source: Source, location: Location) -> Span:
+    """As much of a location as is on its first line."""
+    start, end = _line(source, location.line)
+    if location.end_line == location.line:
+        end = start + location.end_column
+    return Span(start + location.column, end)
+
+
+def _open_definition(lines: list[str], first: int, last: int) -> str | None:
+    """The innermost definition that starts within those lines and goes on after them."""
+    following = (lines[index] for index in range(last, len(lines)) if lines[index].strip())
+    depth = len(indentation_of(next(following, "")))
+    for line in reversed(lines[first - 1 : last]):
+        if line.strip()[:1] not in ("", "#", ")") and len(indentation_of(line)) < depth:
+            if found := _DEFINITION.match(line):
+                return f"{found[1].split()[-1]} {found[2]}"
+            depth = len(indentation_of(line))
+    return None

@@ -1,0 +1,91 @@
+"""Decisions and diagnostics in the words that every view uses."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from scopeguard._compiler.pipeline import Translation
+from scopeguard._compiler.reports import Decision, Diagnostic, Location
+from scopeguard._terminal import printable
+
+Level = Literal["lowered", "unlowered", "warning", "error"]
+
+
+class Note(NamedTuple):
+    """What is said about one place. Its text is safe to print."""
+
+    location: Location
+    level: Level
+    title: str
+    text: str
+    details: tuple[str, ...]
+
+    def one_line(self, path: str) -> str:
+        said = "; ".join((self.text, *self.details))
+        return f"{printable(path)}:{self.location.line}: {self.title}: {said}"
+
+
+def notes_of(translation: Translation) -> list[Note]:
+    notes = [*map(note_of, translation.decisions), *map(_finding, translation.diagnostics)]
+    return sorted(notes, key=lambda note: note.location.line)
+
+
+def note_of(decision: Decision) -> Note:
+    reason, cause = decision.reason, decision.cause
+    if cause and f"line {cause.line}" not in reason:
+        reason += f" (line {cause.line})"
+    return Note(
+        decision.location,
+        "lowered" if decision.lowered else "unlowered",
+        printable(f"{decision.kind}: {decision.outcome}"),
+        printable(reason),
+        (printable(f"faster: {decision.advice}"),) if decision.advice else (),
+    )
+
+
+def _finding(diagnostic: Diagnostic) -> Note:
+    details = [f"line {label.location.line}: {label.text}" for label in diagnostic.labels]
+    if diagnostic.help:
+        details.append(f"help: {diagnostic.help}")
+    return Note(
+        diagnostic.location,
+        diagnostic.severity,
+        f"{diagnostic.severity} {diagnostic.code}",
+        printable(diagnostic.message),
+        tuple(map(printable, details)),
+    )
+
+
+def caveat_of(translation: Translation) -> str:
+    """Why the module as a whole will not be rewritten, if it will not."""
+    if translation.declined:
+        return f"left as written, because {translation.declined}"
+    if errors := translation.errors:
+        return f"not imported or rewritten while it has {counted(len(errors), 'compile error')}"
+    return ""
+
+
+def is_quiet(translation: Translation) -> bool:
+    """Whether nothing changes and there is nothing to say."""
+    said = translation.decisions or translation.diagnostics or translation.declined
+    return not (said or translation.changed)
+
+
+def tally(notes: Iterable[Note]) -> dict[Level, tuple[int, str]]:
+    """For each level that occurs, how often, as a number and in words."""
+    counts = Counter(note.level for note in notes)
+    words: dict[Level, str] = {
+        "lowered": f"{counted(counts['lowered'], 'site')} lowered",
+        "unlowered": f"{counts['unlowered']:,} left as written",
+        "warning": counted(counts["warning"], "warning"),
+        "error": counted(counts["error"], "error"),
+    }
+    return {level: (counts[level], words[level]) for level in words if counts[level]}
+
+
+def summary(notes: Iterable[Note]) -> str:
+    return ", ".join(words for _, words in tally(notes).values()) or "nothing to rewrite"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

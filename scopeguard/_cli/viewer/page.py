@@ -1,0 +1,82 @@
+"""Writes comparisons as one page that needs no other file.
+
+Users' text reaches it only as JSON, which `page.js` puts into text nodes.
+"""
+
+import base64
+import hashlib
+import html
+import json
+from importlib.resources import files
+from string import Template
+
+from scopeguard._cli.viewer.alignment import Row
+from scopeguard._cli.viewer.comparison import Comparison
+from scopeguard._cli.viewer.notes import Note, counted, summary, tally
+from scopeguard._cli.viewer.panes import Pane, Run
+from scopeguard._terminal import printable
+
+
+def page(comparisons: list[Comparison], problems: list[str], context: int) -> str:
+    """`problems` has a line for each file that could not be compared."""
+    entries = [_file(comparison, context) for comparison in comparisons]
+    subject = comparisons[0].path if len(comparisons) == 1 else counted(len(comparisons), "file")
+    data = {"files": entries, "problems": list(map(printable, problems))}
+    style, script = _asset("page.css"), _asset("page.js")
+    return Template(_asset("page.html")).substitute(
+        subject=html.escape(subject),
+        summary=summary(note for comparison in comparisons for note in comparison.notes),
+        # With no `<` in it, nothing in the data can end its element.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        style=style,
+        style_hash=_hash(style),
+        script=script,
+        script_hash=_hash(script),
+    )
+
+
+def _file(comparison: Comparison, context: int) -> dict[str, object]:
+    return {
+        "path": comparison.path,
+        "caveat": comparison.caveat,
+        "quiet": comparison.is_quiet,
+        "counts": tally(comparison.notes),
+        "notes": [_note(note) for note in comparison.notes],
+        "stretches": [
+            (stretch.start, stretch.stop, comparison.fold_label(stretch) if stretch.folded else "")
+            for stretch in comparison.stretches(context)
+        ],
+        "rows": [_row(comparison, row) for row in comparison.rows],
+    }
+
+
+def _note(note: Note) -> dict[str, object]:
+    fields = note._asdict()
+    return {"line": fields.pop("location").line, **fields}
+
+
+def _row(comparison: Comparison, row: Row) -> tuple[object, ...]:
+    """The generated side is left out where it is the same as the source."""
+    kind = "changed" if row.changed else "indented" if comparison.is_indented(row) else ""
+    sides = [_runs(comparison.source, row.source)]
+    if kind:
+        sides.append(_runs(comparison.generated, row.generated))
+    return (row.source, row.generated, row.origin, kind, *sides)
+
+
+def _runs(pane: Pane, number: int) -> list[str]:
+    """Each run's text, followed by its CSS classes."""
+    runs = pane.runs(number) if number else ()
+    return [part for run in runs for part in (run.text, _classes(run))]
+
+
+def _classes(run: Run) -> str:
+    return (run.syntax + " differs" * run.differs + " flagged" * run.flagged).lstrip()
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
