@@ -1,0 +1,59 @@
+cimport cython
+
+from scopeguard._runtime.watching.watches cimport Watch, id, list_item_id, list_size
+
+
+@cython.final
+@cython.no_gc
+cdef class Cursor:
+    cdef bint backward
+    cdef Py_ssize_t position
+    cdef Py_ssize_t boundary
+    cdef str reordered
+    cdef object culprit
+    cdef size_t left
+    cdef size_t right
+    cdef size_t stores
+
+    cdef move_boundary(self, Py_ssize_t boundary, site)
+    cdef reorder(self, str harm, site)
+    cdef str harm(self, Py_ssize_t size)
+
+    @cython.locals(index=Py_ssize_t, at=Py_ssize_t)
+    cdef Py_ssize_t find_boundary(self, items, Py_ssize_t growth, bint replaced) except -1
+
+
+cdef class ListWatch(Watch):
+    cdef set cursors
+    cdef Py_ssize_t reach
+    cdef size_t stores
+
+    @cython.locals(cursor=Cursor)
+    cdef survey(self, items)
+
+    @cython.locals(cursor=Cursor)
+    cdef reversed(self, site)
+
+    @cython.locals(cursor=Cursor, behind=Py_ssize_t)
+    cdef removed(self, items, Py_ssize_t start, Py_ssize_t count, Py_ssize_t step, site)
+
+    @cython.locals(cursor=Cursor)
+    cdef inserted(self, items, Py_ssize_t index, Py_ssize_t count, site)
+
+    @cython.locals(cursor=Cursor, stop=Py_ssize_t, split=Py_ssize_t)
+    cdef replaced(self, items, Py_ssize_t start, list old, Py_ssize_t growth, bint assigned, site)
+
+    @cython.locals(size=Py_ssize_t, growth=Py_ssize_t, index=Py_ssize_t)
+    cdef after(self, container, str operation, tuple args, snapshot, site)
+
+    @cython.locals(cursor=Cursor, size=Py_ssize_t, growth=Py_ssize_t)
+    cdef reconcile(self, container, site)
+
+
+cdef bint is_plain_key(tuple args) except -1
+
+@cython.locals(index=Py_ssize_t)
+cdef list ids_of(items, Py_ssize_t start, Py_ssize_t stop)
+
+@cython.locals(index=Py_ssize_t)
+cdef Py_ssize_t removed_index(list old, items) except -1

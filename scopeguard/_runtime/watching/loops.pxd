@@ -1,0 +1,69 @@
+cimport cython
+
+from scopeguard._runtime.watching.list_watches cimport Cursor, ListWatch
+from scopeguard._runtime.watching.watches cimport (
+    DequeWatch,
+    DictWatch,
+    Registry,
+    SetWatch,
+    StrictWatch,
+    Watch,
+    id,
+    is_subtype,
+    list_item_id,
+    list_size,
+)
+
+cdef Registry registry
+cdef object END, deque, OrderedDict, get_referents
+cdef dict ITERATOR_BASES, VIEW_BASES
+cdef object LIST_REVERSE_ITERATOR
+cdef Py_ssize_t MOST_ZIPPED
+
+
+cdef class Loop:
+    cdef object container
+    cdef object source
+    cdef object steps
+    cdef bint zipped
+    cdef bint opened
+
+    cdef bint ends_anyway(self) except -1
+
+
+@cython.final
+cdef class ListLoop(Loop):
+    cdef ListWatch watch
+    cdef Cursor cursor
+
+    @cython.locals(watch=ListWatch, cursor=Cursor)
+    cdef open(self, Py_ssize_t position, bint backward)
+
+    @cython.locals(watch=ListWatch, cursor=Cursor)
+    cdef void stand_at(self, Py_ssize_t position) noexcept
+
+    cdef bint check(self) except -1
+
+
+@cython.final
+cdef class StrictLoop(Loop):
+    cdef StrictWatch watch
+    cdef bint started
+    cdef size_t stamp
+
+    @cython.locals(watch=StrictWatch)
+    cdef open(self)
+
+    cdef close(self)
+    cdef bint check(self) except -1
+    cdef start(self)
+    cdef finish(self)
+
+
+cdef base_of(kind)
+cdef container_of(source, base)
+
+@cython.locals(list_loop=ListLoop, strict_loop=StrictLoop, loop=Loop)
+cdef watch_loop(container, base, source, steps, bint zipped)
+
+cdef watch_sources(source, steps, bint zipped)
