@@ -8,6 +8,10 @@ SKIPS = "skip an item"
 REPEATS = "repeat an item"
 LOSES_PLACE = "lose its place"
 
+# The site of a change that the innermost frame of the user's code has just made. Working out a
+# line costs more than most changes do, so it waits until a loop is known to be affected.
+HERE = "here"
+
 
 def current_site() -> str:
     """`file:line` of the innermost frame outside this package."""
@@ -19,9 +23,8 @@ def current_site() -> str:
 
 def lock_error(container: object, harm: str, culprit: str | None) -> LockError:
     """The error for the loop that is advancing now."""
-    where = f"at {culprit}" if culprit else "made outside watched code"
+    change = f"the change at {culprit}" if culprit else "a change made indirectly or elsewhere"
     return LockError(
         f"{type(container).__name__} changed during iteration: the loop at {current_site()} "
-        f"would {harm} after the change {where}. "
-        "Loop over a copy, or make the change after the loop"
+        f"would {harm} after {change}. Loop over a copy, or make the change after the loop"
     )

@@ -11,6 +11,7 @@ from scopeguard._runtime.watching.watches cimport (
 cdef Registry registry
 cdef object HERE, OVERRIDDEN, BUILTIN_METHOD, METHOD_WRAPPER, PYTHON_METHOD
 cdef object METHOD_DESCRIPTOR, SLOT_WRAPPER
+cdef tuple NATIVE_METHODS, CONTAINER_TYPES
 
 
 @cython.final

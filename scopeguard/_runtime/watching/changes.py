@@ -8,9 +8,10 @@ stand-in takes the one operation that follows, runs the real one, and tells the 
 # ruff: noqa: F403, F405
 from _operator import delitem, getitem, setitem
 
+from scopeguard._runtime.watching.blame import HERE
 from scopeguard._runtime.watching.list_watches import OVERRIDDEN, ListWatch
 from scopeguard._runtime.watching.native import *
-from scopeguard._runtime.watching.watches import HERE, DictWatch, registry
+from scopeguard._runtime.watching.watches import DictWatch, registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ METHOD_WRAPPER: type = type([].__delitem__)
 METHOD_DESCRIPTOR: type = type(list.append)
 SLOT_WRAPPER: type = type(list.__delitem__)
 PYTHON_METHOD: type = type((lambda self: None).__get__(0))
+NATIVE_METHODS = (BUILTIN_METHOD, METHOD_WRAPPER, METHOD_DESCRIPTOR, SLOT_WRAPPER)
+CONTAINER_TYPES = (list, dict, set, deque, OrderedDict)
 
 IN_PLACE_METHODS = {
     "+=": "__iadd__",
@@ -51,7 +54,9 @@ def changing_via(method: "T") -> "T":
         container = function.__self__
         if registry.find(container) is not None:
             function = judged_method(container, method, getattr(method, "__name__", ""))
-    elif kind is METHOD_DESCRIPTOR or kind is SLOT_WRAPPER:
+    elif (kind is METHOD_DESCRIPTOR or kind is SLOT_WRAPPER) and (
+        function.__objclass__ in CONTAINER_TYPES
+    ):
         function = judged_method(None, method, function.__name__)
     return function  # type: ignore[no-any-return]
 
@@ -142,7 +147,7 @@ class Method:
         container, seen = self.container, args
         if container is None and args:
             container, seen = args[0], args[1:]
-        native = type(self.method) is not PYTHON_METHOD
+        native = type(self.method) in NATIVE_METHODS
         return perform(container, self.name, native, self.method, args, kwargs, seen)
 
 

@@ -6,9 +6,9 @@ wherever they say enough, and by the identity of the items otherwise.
 """
 
 # ruff: noqa: F403, F405
-from scopeguard._runtime.watching.blame import REPEATS, SKIPS, current_site
+from scopeguard._runtime.watching.blame import HERE, REPEATS, SKIPS, current_site
 from scopeguard._runtime.watching.native import *
-from scopeguard._runtime.watching.watches import HERE, Watch
+from scopeguard._runtime.watching.watches import Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

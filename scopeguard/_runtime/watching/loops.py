@@ -30,7 +30,8 @@ def native_types() -> "tuple[dict[type, type], dict[type, type]]":
     views: dict[type, type] = {}
     iterators: dict[type, type] = {type(iter(set())): set}
     samples: list[tuple[Any, type]] = [([], list), (deque(), deque)]
-    for mapping in ({}, OrderedDict()):  # type: Any
+    mappings: list[Any] = [{}, OrderedDict()]
+    for mapping in mappings:
         for view in (mapping.keys(), mapping.values(), mapping.items()):
             views[type(view)] = dict
             samples.append((view, dict))
@@ -40,7 +41,7 @@ def native_types() -> "tuple[dict[type, type], dict[type, type]]":
 
 
 VIEW_BASES, ITERATOR_BASES = native_types()
-LIST_REVERSE_ITERATOR = type(reversed([]))
+LIST_REVERSE_ITERATOR: type = type(reversed([]))
 
 
 def watched(iterable: "T") -> "T":
@@ -120,9 +121,9 @@ def watch_loop(container: "Any", base: type, source: "Any", steps: "Any", zipped
     if base is not list:
         strict_loop.open()
     elif type(source) is LIST_REVERSE_ITERATOR:
-        list_loop.open(source.__length_hint__(), True)
+        list_loop.open(loop.source.__length_hint__(), True)
     else:
-        list_loop.open(list_size(container) - source.__length_hint__(), False)
+        list_loop.open(list_size(container) - loop.source.__length_hint__(), False)
     loop.opened = True
     return loop
 
@@ -277,7 +278,7 @@ class StrictLoop(Loop):
         return item
 
     def check(self) -> bool:
-        """Raise if the loop has lost its place. False if it turns out that there is no next step."""
+        """Raise if the loop has lost its place. False if it turns out to have no next step."""
         self.watch.catch_up(self.container)
         # Before its first step a loop has no place to lose, unless the native iterator objects.
         if not self.watch.broken or not self.started:

@@ -15,7 +15,8 @@ cdef extern from *:
     Py_ssize_t list_size "PyList_GET_SIZE"(object)
     Py_ssize_t dict_size "PyDict_GET_SIZE"(object)
 
-cdef size_t SLOT_MASK
+cdef Py_ssize_t SLOT_MASK
+cdef Registry _registry
 
 
 cdef class Watch:
@@ -68,7 +69,6 @@ cdef class Registry:
     cdef discard(self, Watch watch)
 
 
-cdef Registry registry
 cdef object HERE, reversed_keys
 
 cdef bint is_stale(probe) except -1

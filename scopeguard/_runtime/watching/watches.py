@@ -6,7 +6,7 @@ keep alive a container that holds a generator that is looping over it.
 """
 
 # ruff: noqa: F403, F405
-from scopeguard._runtime.watching.blame import current_site
+from scopeguard._runtime.watching.blame import HERE, current_site
 from scopeguard._runtime.watching.native import *
 
 TYPE_CHECKING = False
@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 SLOT_MASK = 0x3FFF
-
-# The site of a change that the innermost frame of the user's code has just made. Working out a
-# line costs more than most changes do, so it waits until a loop is known to be affected.
-HERE = "here"
 
 reversed_keys = dict.__reversed__
 
@@ -81,7 +77,7 @@ class StrictWatch(Watch):
         if not self.broken:
             self.culprit = current_site() if site is HERE else site
             self.broken = True
-            registry.discard(self)
+            _registry.discard(self)
 
 
 class DictWatch(StrictWatch):
@@ -135,7 +131,7 @@ class DequeWatch(StrictWatch):
 
 # These can change a set's members or their order, and leave its size as it was.
 SET_REBUILDERS = frozenset(
-    ("__iand__", "__ixor__", "intersection_update", "symmetric_difference_update")
+    ("__iand__", "__ixor__", "intersection_update", "rearrange", "symmetric_difference_update")
 )
 
 
@@ -144,7 +140,7 @@ def set_order(members: "Any") -> list[int]:
 
 
 def is_stale(probe: "Any") -> bool:
-    """Ask a spare iterator of a deque or OrderedDict, which knows of every change since its birth."""
+    """Ask a spare iterator of a deque or OrderedDict whether anything changed in its lifetime."""
     try:
         next(probe, None)
     except RuntimeError:
@@ -196,4 +192,4 @@ class Registry:
             earlier.next = watch.next
 
 
-registry = Registry()
+registry = _registry = Registry()  # Cython keeps a typed global out of the module's dict
