@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import sys
 
 from scopeguard._runtime.scopes import failures
@@ -31,6 +32,7 @@ __all__ = [
     "BodyError",
     "affine_class",
     "awaited",
+    "builtins",
     "enter",
     "enter_async",
     "manager",

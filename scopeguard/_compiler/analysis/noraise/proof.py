@@ -1,0 +1,250 @@
+"""Proves that the body of a scope cannot raise, or names the operation that may."""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from scopeguard._compiler.analysis.module import Function, Module
+from scopeguard._compiler.analysis.noraise import scalars
+from scopeguard._compiler.analysis.noraise.flow import Flow, State, operation
+from scopeguard._compiler.analysis.noraise.functions import (
+    accepts,
+    declares_noraise,
+    definition_of,
+    is_bare_function,
+    is_defined_before,
+)
+from scopeguard._compiler.analysis.noraise.scalars import UNKNOWN, Types
+from scopeguard._compiler.analysis.statements import LOOPS, TRIES, WITHS, own_statements
+
+_LONGEST_QUOTE = 40
+
+
+class Obstacle(Exception):
+    """Why the proof fails, and where."""
+
+    def __init__(self, node: ast.AST, reason: str) -> None:
+        self.node = node
+        self.reason = reason
+
+
+class _Proven(NamedTuple):
+    """A function that cannot raise, so long as those that it `needs` have been defined."""
+
+    returns: Types
+    needs: frozenset[ast.FunctionDef]
+
+
+class Prover:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.proven: dict[ast.FunctionDef, _Proven] = {}
+        self.unproven: dict[ast.FunctionDef, Obstacle] = {}
+
+    def obstacle(
+        self, scope: ast.With | ast.AsyncWith, methods: dict[str, ast.FunctionDef]
+    ) -> Obstacle | None:
+        """What may raise in the body. `methods` are those certain to be on the bound value."""
+        function = self.module.function_of(scope)
+        self._prove_callees(function or scope)
+        check = _Check(self, function, scope, methods)
+        try:
+            check.block(scope.body)
+        except Obstacle as obstacle:
+            return obstacle.with_traceback(None)
+        for callee, call in check.needs.items():
+            if not is_defined_before(self.module, callee, scope):
+                return Obstacle(call, f"`{callee.name}` may not be defined yet")
+        return None
+
+    def _prove_callees(self, caller: ast.AST) -> None:
+        """The least fixed point: no function is assumed, so recursion is never proven."""
+        pending = list(self._new_callees(caller))[::-1]
+        while newly_proven := {each for each in pending if self._prove(each)}:
+            pending = [each for each in pending if each not in newly_proven]
+
+    def _new_callees(self, caller: ast.AST) -> Iterator[ast.FunctionDef]:
+        """The functions that it may reach and that have not been judged, callers first."""
+        found = [caller]
+        for each in found:
+            for call in ast.walk(each):
+                callee = isinstance(call, ast.Call) and definition_of(self.module, call.func)
+                if not isinstance(callee, ast.FunctionDef) or callee in found[1:]:
+                    continue
+                is_judged = callee in self.proven or callee in self.unproven
+                if not is_judged and is_bare_function(self.module, callee):
+                    found.append(callee)
+                    yield callee
+
+    def _prove(self, function: ast.FunctionDef) -> bool:
+        check = _Check(self, function)
+        try:
+            check.block(function.body)
+        except Obstacle as obstacle:
+            self.unproven[function] = obstacle.with_traceback(None)
+            return False
+        self.unproven.pop(function, None)
+        self.proven[function] = _Proven(check.returns, frozenset(check.needs))
+        return True
+
+
+class _Check:
+    """Checks the body of `scope`, or with no scope the whole of `function`."""
+
+    def __init__(
+        self,
+        prover: Prover,
+        function: Function | None,
+        scope: ast.With | ast.AsyncWith | None = None,
+        methods: dict[str, ast.FunctionDef] | None = None,
+    ) -> None:
+        self._prover = prover
+        self._module = prover.module
+        self._function = function
+        self._scope = scope
+        self._methods = methods or {}
+        self.needs: dict[ast.FunctionDef, ast.Call] = {}
+        self._flow = Flow(self._module, function, self._type_of) if function else None
+        self.needs.clear()  # the flow looked at code outside the body too
+        self.returns = scalars.NONE if self._flow and self._flow.falls_through else frozenset()
+
+    def _type_of(self, expression: ast.expr, state: State) -> Types:
+        try:
+            return self._value(expression, state)
+        except Obstacle:
+            return UNKNOWN
+
+    def block(self, statements: list[ast.stmt]) -> None:
+        for statement in own_statements(statements):
+            self._statement(statement, self._flow.before.get(statement, {}) if self._flow else {})
+
+    def _statement(self, statement: ast.stmt, state: State) -> None:
+        match statement:
+            case ast.Pass():
+                pass
+            case ast.Expr(value):
+                self._value(value, state)
+            case ast.If(test):
+                self._test(test, state)
+            case ast.Assign(targets, value):
+                self._store(targets, value, state)
+            case ast.AnnAssign(target, _, value):
+                self._store([target], value or ast.Constant(None), state)
+            case ast.AugAssign(target):
+                self._store([target], operation(statement), state)
+            case ast.Return(value) if self._scope is None:
+                self.returns |= self._value(value or ast.Constant(None), state)
+            case ast.Return() | ast.Break() | ast.Continue():
+                raise Obstacle(statement, f"{self._quote(statement)} leaves the block early")
+            case _ if isinstance(statement, LOOPS):
+                raise Obstacle(statement, "Ctrl-C can land in a loop")
+            case _ if isinstance(statement, WITHS + TRIES):
+                raise Obstacle(statement, f"{self._quote(statement)} is nested cleanup")
+            case _:
+                raise self._may_raise(statement)
+
+    def _store(self, targets: list[ast.expr], value: ast.expr, state: State) -> None:
+        self._value(value, state)
+        for target in targets:
+            if not isinstance(target, ast.Name):
+                raise Obstacle(target, f"storing to {self._quote(target)} may raise")
+            if self._module.scope_of(target).owner(target.id).node is not self._function:
+                raise Obstacle(target, f"`{target.id}` is not a local of a function")
+
+    def _test(self, expression: ast.expr, state: State) -> Types:
+        types = self._value(expression, state)
+        if not scalars.are_known(types):
+            quoted = self._quote(expression)
+            raise Obstacle(expression, f"testing {quoted} may raise: its type is not known")
+        return types
+
+    def _value(self, expression: ast.expr, state: State) -> Types:
+        """The types that it may have. Raises `Obstacle` if evaluating it may raise."""
+        value_of = partial(self._value, state=state)
+        match expression:
+            case ast.Constant(constant):
+                return scalars.of_constant(constant)
+            case ast.Name(name):
+                if name not in state:
+                    reason = f"`{name}` is not a definitely bound, uncaptured local"
+                    raise Obstacle(expression, reason)
+                return state[name]
+            case ast.UnaryOp(operator, operand):
+                types = value_of(operand)
+                return self._total(expression, scalars.unary(operator, types), types)
+            case ast.BinOp(left, operator, right):
+                pair = value_of(left), value_of(right)
+                return self._total(expression, scalars.binary(operator, *pair), *pair)
+            case ast.Compare(left, operators, others):
+                pairs = pairwise(map(value_of, (left, *others)))
+                for comparison, pair in zip(operators, pairs, strict=True):
+                    self._total(expression, scalars.binary(comparison, *pair), *pair)
+                return scalars.BOOL
+            case ast.BoolOp(_, [*tested, last]):
+                return frozenset().union(*(self._test(e, state) for e in tested), value_of(last))
+            case ast.IfExp(test, body, orelse):
+                self._test(test, state)
+                return value_of(body) | value_of(orelse)
+            case ast.Call():
+                return self._call(expression, state)
+        raise self._may_raise(expression)
+
+    def _total(self, expression: ast.expr, result: Types | None, *operands: Types) -> Types:
+        if result is None:
+            kinds = " and ".join(map(scalars.describe, operands))
+            raise Obstacle(expression, f"{self._quote(expression)} may raise on {kinds}")
+        return result
+
+    def _call(self, call: ast.Call, state: State) -> Types:
+        method = self._method(call.func, state)
+        callee = method or definition_of(self._module, call.func)
+        if not isinstance(callee, ast.FunctionDef) or not is_bare_function(self._module, callee):
+            raise Obstacle(call, f"{self._quote(call)} calls something not known to be `@noraise`")
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+            self._value(argument, state)
+        keywords = [keyword.arg for keyword in call.keywords if keyword.arg]
+        positional = len(call.args) + (method is not None)
+        if len(keywords) < len(call.keywords) or not accepts(callee, positional, keywords):
+            raise Obstacle(call, f"{self._quote(call)} may not match the signature")
+        if method is None:
+            self.needs.setdefault(callee, call)
+        if declares_noraise(self._module, callee):
+            return UNKNOWN
+        if callee not in self._prover.proven:
+            raise Obstacle(call, f"{self._quote(call)} may raise: {self._why_unproven(callee)}")
+        returns, needs = self._prover.proven[callee]
+        self.needs = dict.fromkeys(needs, call) | self.needs
+        return returns
+
+    def _method(self, callee: ast.expr, state: State) -> ast.FunctionDef | None:
+        """The method, where `callee` is one of those known on the scope's own name."""
+        if self._scope and isinstance(callee, ast.Attribute) and isinstance(callee.value, ast.Name):
+            target = self._scope.items[0].optional_vars
+            if isinstance(target, ast.Name) and callee.value.id == target.id and target.id in state:
+                return self._methods.get(callee.attr)
+        return None
+
+    def _why_unproven(self, callee: ast.FunctionDef) -> str:
+        """What is wrong at the end of the chain of calls."""
+        chain: list[ast.AST] = []
+        reached: ast.AST | None = callee
+        while isinstance(reached, ast.FunctionDef) and reached in self._prover.unproven:
+            if reached in chain:
+                return f"`{reached.name}` is recursive"
+            chain.append(reached)
+            name, obstacle = reached.name, self._prover.unproven[reached]
+            blamed = obstacle.node
+            reached = (
+                definition_of(self._module, blamed.func) if isinstance(blamed, ast.Call) else None
+            )
+        return f"in `{name}`, {obstacle.reason}" if chain else "it is not proven yet"
+
+    def _may_raise(self, node: ast.AST) -> Obstacle:
+        return Obstacle(node, f"{self._quote(node)} may raise")
+
+    def _quote(self, node: ast.AST) -> str:
+        text = self._module.source.segment(node)
+        line = text.splitlines()[0][:_LONGEST_QUOTE]
+        return f"`{line}`" if line == text else f"`{line} ...`"
