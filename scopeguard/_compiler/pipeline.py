@@ -15,6 +15,7 @@ from scopeguard._compiler import limits
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.lowering.guards import lower_guards
+from scopeguard._compiler.lowering.hide_regions import hide_inlined_regions
 from scopeguard._compiler.lowering.owners import lower_owners
 from scopeguard._compiler.lowering.regions import lower_regions
 from scopeguard._compiler.lowering.runtime_import import import_runtime
@@ -71,6 +72,8 @@ class Translation:
         self._unclaimed_tree = None
         if self.generated is not self.source:
             relocate(tree, self.source_map)
+            if any(decision.kind == "region" for decision in self.decisions):
+                hide_inlined_regions(tree)
         return tree
 
     def code(self, optimize: int = -1) -> CodeType:

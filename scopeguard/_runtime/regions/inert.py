@@ -7,10 +7,10 @@ class Region:
     """One use of the arena, by a `with` block, a call or a generator."""
 
     __module__ = "scopeguard.rt"
-    __slots__ = ("is_open",)
+    __slots__ = ("_is_open",)
 
     def __init__(self) -> None:
-        self.is_open = False
+        self._is_open = False
 
     def __enter__(self) -> None:
         self.resume()
@@ -20,17 +20,24 @@ class Region:
 
     def leave(self) -> None:
         """Rewind or retire the generation. Does nothing if the region is not open."""
-        self.is_open = False
+        self._is_open = False
+
+    def should_release(self) -> bool:
+        """Whether the calling function gains by releasing its locals, and nobody could tell.
+
+        They could through its frame: a stored traceback has that, and so may a formula library.
+        """
+        return False
 
     def resume(self) -> None:
         """Open a generation."""
-        if self.is_open:
+        if self._is_open:
             raise RuntimeError("this region is already open; call region() again to nest another")
-        self.is_open = True
+        self._is_open = True
 
     def suspend(self) -> None:
         """Like `leave`, but regions still open inside this one stop too, until `resume`."""
-        self.is_open = False
+        self._is_open = False
 
 
 def enter_region() -> Region:

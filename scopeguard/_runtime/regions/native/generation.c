@@ -257,9 +257,14 @@ static PyObject *first_open(PyObject *handler)
     return handler;
 }
 
+bool generation_has_survivors(const Generation *self)
+{
+    return self->live > 0;
+}
+
 static void end(Generation *self)
 {
-    if (self->live) {
+    if (generation_has_survivors(self)) {
         generation_endings.retires++;
     } else {
         generation_endings.rewinds++;

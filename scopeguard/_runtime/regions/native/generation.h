@@ -33,6 +33,8 @@ int generation_close(Generation *generation);
  * for generation_open to put back. */
 int generation_suspend(Generation *generation);
 
+bool generation_has_survivors(const Generation *generation);
+
 void generation_release(Generation *generation);
 
 #endif

@@ -1,6 +1,5 @@
 /* The Python face of the arena. _arena.pyi describes it, and inert.py stands in for it. */
 #include <Python.h>
-#include <structmember.h>
 
 #include "generation.h"
 #include "heap.h"
@@ -12,7 +11,7 @@
 typedef struct {
     PyObject_HEAD
     Generation *generation;
-    char is_open;
+    bool is_open;
 } Region;
 
 static PyTypeObject RegionType;
@@ -82,6 +81,15 @@ static PyObject *Region_exit(Region *self, PyObject *const *Py_UNUSED(args),
     return none_unless_failed(leave_region(self));
 }
 
+static PyObject *Region_should_release(Region *self, PyObject *Py_UNUSED(ignored))
+{
+    if (!self->is_open || !generation_has_survivors(self->generation)) {
+        Py_RETURN_FALSE;
+    }
+    PyFrameObject *caller = PyEval_GetFrame();
+    return PyBool_FromLong(caller && Py_REFCNT(caller) == 1);
+}
+
 static PyObject *Region_suspend(Region *self, PyObject *Py_UNUSED(ignored))
 {
     bool was_open = self->is_open;
@@ -109,13 +117,9 @@ static PyMethodDef Region_methods[] = {
     METHOD("__enter__", Region_enter, METH_NOARGS),
     METHOD("__exit__", Region_exit, METH_FASTCALL),
     METHOD("leave", Region_leave, METH_NOARGS),
+    METHOD("should_release", Region_should_release, METH_NOARGS),
     METHOD("resume", Region_enter, METH_NOARGS),
     METHOD("suspend", Region_suspend, METH_NOARGS),
-    {0},
-};
-
-static PyMemberDef Region_members[] = {
-    {"is_open", T_BOOL, offsetof(Region, is_open), READONLY, NULL},
     {0},
 };
 
@@ -127,7 +131,6 @@ static PyTypeObject RegionType = {
     .tp_new = PyType_GenericNew,
     .tp_dealloc = (destructor)Region_dealloc,
     .tp_methods = Region_methods,
-    .tp_members = Region_members,
 };
 
 /* METH_FASTCALL, because the interpreter has a shortcut for such calls and none for METH_NOARGS. */

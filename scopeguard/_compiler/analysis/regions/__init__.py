@@ -1,0 +1,1 @@
+"""Facts about regions: where they are, which locals they may release, and whether they rewind."""
