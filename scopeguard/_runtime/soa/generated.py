@@ -1,0 +1,42 @@
+"""What the rewrite of `rows[i].x` calls."""
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Protocol, TypeVar
+
+    Cell = TypeVar("Cell")
+    Row = TypeVar("Row")
+    Row_co = TypeVar("Row_co", covariant=True)
+
+    class Rows(Protocol[Row_co]):
+        def __getitem__(self, index: int, /) -> Row_co: ...
+
+    class Cells(Protocol[Cell]):
+        def __getitem__(self, index: Any, /) -> Cell: ...
+        def __setitem__(self, index: Any, value: Cell, /) -> None: ...
+
+
+__all__ = ["column"]
+
+
+class _FieldNames:
+    def __getattribute__(self, name: str) -> str:
+        return name
+
+
+_FIELD_NAMES: "Any" = _FieldNames()
+
+
+def column(
+    rows: "Rows[Row]", field: "Callable[[Row], Cell]", *, in_place: bool = False
+) -> "Cells[Cell]":
+    """An object on which `[i]` means what `rows[i].x` does, given `lambda row: row.x`.
+
+    The field is a lambda, not a string, so that type checkers and renaming tools follow it.
+    An `in_place` column serves only as the target of augmented assignments.
+    """
+    from scopeguard._runtime.soa.rows import open_column  # `scopeguard.rt` must not load NumPy
+
+    return open_column(rows, str(field(_FIELD_NAMES)), in_place)
