@@ -69,12 +69,12 @@ class DirectColumn(Column):
         elif not (self.writable and self.store(position, value)):
             setattr(self.rows[index], self.name, value)
 
-    def position(self, index: Any) -> int:
+    def position(self, index: Any) -> Any:
         """Where the cell is, or -1 if the access is not an ordinary one."""
         if not self.loan.live or (type(index) is not int and type(index) is not _NUMPY_INDEX):
             return -1
         try:
-            position: int = index
+            position: Any = index
         except OverflowError:  # when compiled
             return -1
         if position < 0:

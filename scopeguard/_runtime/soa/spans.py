@@ -100,9 +100,9 @@ class Span:
 
 
 @overload
-def span(array: NDArray[np.number[Any] | np.bool_]) -> Span: ...  # type: ignore[overload-overlap]
+def span(array: NDArray[np.number[Any] | np.bool_]) -> Span: ...
 @overload
-def span(array: NDArray[np.void]) -> Table[Any]: ...  # type: ignore[overload-overlap]
+def span(array: NDArray[np.void]) -> Table[Any]: ...
 @overload
 def span(array: "NDArray[Any] | ReadableBuffer") -> Span: ...
 def span(array: Any) -> Span | Table[Any]:

@@ -70,7 +70,8 @@ def allocate(record: type[T], count: SupportsIndex) -> Table[T]:
     """`count` zeroed rows, with a NumPy column for each annotated field of `record`."""
     if not isinstance(record, type):
         raise TypeError(f"allocate() takes a class, not an instance of {type(record).__name__}")
-    schema = _schema(record)
+    record_type: type = record
+    schema = _schema(record_type)
     if isinstance(count, bool):
         raise TypeError("the row count must be an integer, not bool")
     rows = integer(count, "the row count must be an integer")
@@ -78,7 +79,7 @@ def allocate(record: type[T], count: SupportsIndex) -> Table[T]:
     if rows < 0:
         raise ValueError(f"the row count must not be negative, but is {rows}")
     if rows * widest > np.iinfo(np.intp).max:
-        raise ValueError(f"the row count {rows} is too large for any machine of this word size")
+        raise ValueError(f"the row count {rows} is more than memory can address")
     arrays = tuple(np.zeros(rows, field.dtype) for field in schema.layout.fields)
     title = f"this {schema.layout.title} table"
     return Table(schema, arrays, functools.partial(Ledger().lend, title=title))

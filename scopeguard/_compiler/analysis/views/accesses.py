@@ -1,0 +1,164 @@
+"""Each `rows[i].x`, and the statement before which its column can be looked up once.
+
+That is sound where `rows` is certain to be bound there, and cannot change until the access.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scopeguard._compiler.analysis.bindings import Binding
+from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.analysis.statements import (
+    COMPREHENSIONS,
+    DEFINITIONS,
+    LOOPS,
+    TRIES,
+    WITHS,
+)
+from scopeguard._compiler.analysis.views.evidence import ViewEvidence
+
+_CONSUMERS = frozenset(
+    {f"builtins.{name}" for name in ("all", "any", "list", "max", "min", "set", "sorted", "sum")}
+    | {"builtins.tuple", "math.fsum", "math.prod"}
+)
+
+
+class Access(NamedTuple):
+    node: ast.Attribute  # rows[i].x
+    row: ast.Subscript  # rows[i]
+    view: ast.Name  # rows
+    in_place: bool  # the target of an augmented assignment
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    advice: str = ""
+
+
+def find_accesses(module: Module) -> Iterator[Access]:
+    evidence = ViewEvidence(module)
+    for row in module.nodes(ast.Subscript):
+        node, view = module.parent(row), row.value
+        if isinstance(node, ast.Attribute) and isinstance(view, ast.Name):
+            user = module.parent(node)
+            is_method = isinstance(user, ast.Call) and user.func is node
+            is_row = not isinstance(row.slice, (ast.Slice, ast.Tuple))
+            if is_row and not is_method and evidence.holds_view(view):
+                in_place = isinstance(user, ast.AugAssign) and user.target is node
+                yield Access(node, row, view, in_place)
+
+
+def host_of(module: Module, access: Access) -> ast.stmt | Obstacle:
+    """The outermost loop, or statement with a comprehension, that can share one lookup."""
+    hosts = list(_repeaters(module, access.node))
+    if not hosts:
+        return Obstacle("it is not in a loop, so looking its column up first would save nothing")
+    if obstacle := _in_expression(module, access) or _in_bindings(module, access.view):
+        return obstacle
+    name = access.view.id
+    bindings = _bindings(module, access.view)
+    steady = [host for host in hosts if not any(_is_in(module, b.node, host) for b in bindings)]
+    if not steady:
+        return Obstacle(f"`{name}` is bound inside the loop", "take the view outside the loop")
+    bound = [host for host in steady if any(_precedes(module, b, host) for b in bindings)]
+    if not bound:
+        return Obstacle(f"`{name}` may be unbound when the loop starts")
+    return bound[-1]
+
+
+def _repeaters(module: Module, node: ast.AST) -> Iterator[ast.stmt]:
+    """The statements of the same function that run a node repeatedly, innermost first."""
+    pending = isinstance(module.scope_of(node).node, COMPREHENSIONS)
+    child = node
+    for parent in module.ancestors(node):
+        if isinstance(parent, (*DEFINITIONS, ast.Lambda)):
+            return
+        if isinstance(parent, LOOPS):
+            pending |= child in parent.body or child is getattr(parent, "test", None)
+        if pending and isinstance(parent, ast.stmt) and not _is_elif(module, parent):
+            pending = False
+            yield parent
+        child = parent
+
+
+def _is_elif(module: Module, statement: ast.stmt) -> bool:
+    start = module.source.span(statement).start
+    return isinstance(statement, ast.If) and module.source.text.startswith("elif", start)
+
+
+def _in_expression(module: Module, access: Access) -> Obstacle | None:
+    node = access.node
+    if module.in_formatted_string(node):
+        return Obstacle("it is in an f-string, which can print its own source", "name it first")
+    if isinstance(node.ctx, ast.Del):
+        return Obstacle("a field cannot be deleted")
+    if node.end_lineno != access.row.end_lineno:
+        return Obstacle("its field is on a line of its own")
+    child: ast.AST = node
+    while not isinstance(parent := module.parent(child), ast.stmt):
+        child = parent
+    if isinstance(parent, ast.Assert):
+        return Obstacle("it is in an `assert`, whose failure pytest explains from the source")
+    if isinstance(parent, ast.AnnAssign) and (child is parent.annotation or not parent.value):
+        return Obstacle("it is part of an annotation")
+    return None
+
+
+def _bindings(module: Module, view: ast.Name) -> list[Binding]:
+    return [each for each in module.scope_of(view).lookup(view.id) if each.kind != "annotation"]
+
+
+def _in_bindings(module: Module, view: ast.Name) -> Obstacle | None:
+    name = view.id
+    owner = module.scope_of(view).owner(name)
+    bindings = _bindings(module, view)
+    if any(binding.scope is not owner for binding in bindings):
+        return Obstacle(f"another function can rebind `{name}`")
+    if any(each.kind == "deletion" or isinstance(each.node, TRIES) for each in bindings):
+        return Obstacle(f"`{name}` is deleted, so it may be unbound")
+    if _may_run_later(module, view, owner.node):
+        if owner.parent is None:
+            return Obstacle(f"`{name}` is a global, which can change", "pass it as an argument")
+        if len(bindings) > 1 or any(_repeats(module, each.node) for each in bindings):
+            return Obstacle(f"`{name}` may be rebound before this runs", "give it its own name")
+    return None
+
+
+def _repeats(module: Module, binder: ast.AST) -> bool:
+    return isinstance(binder, LOOPS) or any(_repeaters(module, binder))
+
+
+def _may_run_later(module: Module, view: ast.Name, owner: ast.AST) -> bool:
+    """Whether the name is read by a closure or a generator, at a time of its caller's choosing."""
+    for parent in module.ancestors(view):
+        if parent is owner:
+            break
+        is_lazy = isinstance(parent, ast.GeneratorExp) and not _is_consumed(module, parent)
+        if is_lazy or isinstance(parent, (*DEFINITIONS, ast.Lambda)):
+            return True
+    return False
+
+
+def _is_consumed(module: Module, generator: ast.GeneratorExp) -> bool:
+    call = module.parent(generator)
+    if not isinstance(call, ast.Call) or call.args != [generator]:
+        return False
+    return module.qualified(call.func) in _CONSUMERS
+
+
+def _is_in(module: Module, node: ast.AST, statement: ast.stmt) -> bool:
+    return node is statement or statement in module.ancestors(node)
+
+
+def _precedes(module: Module, binding: Binding, host: ast.stmt) -> bool:
+    """Whether every path to `host` goes through the binding."""
+    binder = binding.node
+    if binding.kind == "parameter":
+        return True
+    if isinstance(binder, (*WITHS, ast.For, ast.AsyncFor)):
+        return not {host, *module.ancestors(host)}.isdisjoint(binder.body)
+    if isinstance(binder, (ast.Assign, ast.AnnAssign)):
+        suite, place = module.home(binder)
+        return not {host, *module.ancestors(host)}.isdisjoint(suite[place + 1 :])
+    return False
