@@ -1,0 +1,207 @@
+"""The compile errors of affine locals, SG201 to SG206."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.analysis.owners.flow import Fact, Flow, Status
+from scopeguard._compiler.analysis.owners.sites import (
+    DROP,
+    MOVE,
+    OwningFunction,
+    Role,
+    assigned_pairs,
+    find_owners,
+)
+from scopeguard._compiler.analysis.statements import own_statements
+from scopeguard._compiler.names import Names
+from scopeguard._compiler.reports import Diagnostic, Label
+
+# For a name that no longer owns: the code, what happened, the label of its cause, and the fix.
+_GONE = {
+    Status.MOVED: (
+        "SG201",
+        "moved",
+        "moved here",
+        "use it before the move, or through what received it",
+    ),
+    Status.DROPPED: (
+        "SG202",
+        "dropped",
+        "dropped here",
+        "use it before the `drop`, or give it a new resource with `own`",
+    ),
+    Status.EXPIRED: (
+        "SG202",
+        "ended",
+        "owned in a loop, so it ends with that iteration",
+        "use it within the iteration, or `move` it to a name that outlives the loop",
+    ),
+}
+
+
+def owner_diagnostics(module: Module) -> Iterator[Diagnostic]:
+    functions, misplaced = find_owners(module)
+    for call, reason, advice in misplaced:
+        yield _not_lowered(module, call, reason, advice)
+    names = Names(module)
+    for function in functions:
+        if why := function.why_not_lowered(names):
+            advice = "use `with scoped(...)`, or move the owner into a smaller function"
+            yield _not_lowered(module, function.acquisitions[0].call, why, advice)
+        flow = Flow(function)
+        yield from _uses_after_end(module, flow)
+        yield from _overwrites(module, flow)
+        yield from _shared_names(function)
+        yield from _untracked_transfers(function, flow)
+        yield from _unmoved_escapes(function, flow)
+
+
+def _not_lowered(module: Module, call: ast.Call, reason: str, advice: str) -> Diagnostic:
+    message = f"this `own` cannot be lowered: {reason}"
+    return Diagnostic("SG204", "error", module.location(call), message, advice)
+
+
+def _labels(module: Module, facts: Collection[Fact], status: Status, text: str) -> list[Label]:
+    causes = {fact.cause for fact in facts if fact.status is status and fact.cause}
+    return sorted(Label(module.location(cause), text) for cause in causes)
+
+
+def _uses_after_end(module: Module, flow: Flow) -> Iterator[Diagnostic]:
+    for name, facts in flow.reads.items():
+        for status, (code, verb, label, advice) in _GONE.items():
+            if labels := _labels(module, facts, status, label):
+                is_certain = all(fact.status in _GONE for fact in facts)
+                when = f"has {'been ' * (status is not Status.EXPIRED)}{verb}"
+                when = when if is_certain else when.replace("has", "may have")
+                message = f"`{name.id}` is used after it {when}"
+                yield Diagnostic(code, "error", module.location(name), message, advice, (*labels,))
+                break
+
+
+def _overwrites(module: Module, flow: Flow) -> Iterator[Diagnostic]:
+    for node, facts in flow.overwrites.items():
+        for name in sorted({fact.name for fact in facts if fact.status is Status.LIVE}):
+            is_deleted = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Del)
+            verb = "deleted" if is_deleted else "overwritten"
+            yield Diagnostic(
+                "SG203",
+                "error",
+                module.location(node),
+                f"`{name}` is {verb} while it may still own a resource",
+                f"call `drop({name})` or `move({name})` first, or use another name",
+                tuple(_labels(module, facts, Status.LIVE, "owned here")),
+            )
+
+
+def _shared_names(function: OwningFunction) -> Iterator[Diagnostic]:
+    module = function.module
+    scope = module.scopes[function.node]
+    for name in sorted(function.names):
+        for binding in scope.bindings[name]:
+            if binding.scope is not scope:
+                message = f"`{name}` is an owner, which an inner function may not rebind"
+                advice = "return the new value from the inner function instead"
+                yield Diagnostic("SG203", "error", module.location(binding.node), message, advice)
+
+
+def _untracked_transfers(function: OwningFunction, flow: Flow) -> Iterator[Diagnostic]:
+    """Each `move` or `drop` that would leave its owner armed, to be ended a second time."""
+    module = function.module
+    for statement in function.node.body:
+        for node in ast.walk(statement):
+            if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load):
+                for marker in (MOVE, DROP):
+                    if module.may_be(node, marker) and (
+                        why := _why_untracked(function, flow, node)
+                    ):
+                        word = marker.rpartition(".")[2]
+                        call = module.parent(node)
+                        is_callee = isinstance(call, ast.Call) and call.func is node
+                        where = module.location(call if is_callee else node)
+                        message = f"this `{word}` cannot be tracked: {why}"
+                        advice = f"write `{word}(name)` in the owner's function, with its own name"
+                        yield Diagnostic("SG205", "error", where, message, advice)
+
+
+def _why_untracked(function: OwningFunction, flow: Flow, marker: ast.expr) -> str | None:
+    call = function.module.parent(marker)
+    if isinstance(call, ast.Assign) and all(isinstance(each, ast.Name) for each in call.targets):
+        return None  # another name for the marker
+    if not isinstance(call, ast.Call) or call.func is not marker:
+        return "it is passed on, not called"
+    names = (name for each in (*call.args, *call.keywords) for name in _carried(each))
+    for name in names:
+        mention = function.mentions.get(name)
+        if mention is None:
+            if owner := _aliased_owner(function, name):
+                return f"`{name.id}` is only another name for the owner `{owner.id}`"
+        elif not function.is_direct(name):
+            return f"`{name.id}` is in a closure, a comprehension or an f-string"
+        elif mention.site is not call:
+            return f"`{name.id}` must be its only argument"
+        elif mention.role is Role.DROP and _statuses(flow, name) == {Status.PLAIN}:
+            return f"`{name.id}` owns nothing here"
+    return None
+
+
+def _statuses(flow: Flow, name: ast.Name) -> set[Status]:
+    return {fact.status for fact in flow.reads.get(name, ())}
+
+
+def _carried(value: ast.AST) -> Iterator[ast.Name]:
+    """The names whose values an expression is, or holds."""
+    if isinstance(value, ast.Name):
+        yield value
+    elif isinstance(value, ast.IfExp):
+        yield from (*_carried(value.body), *_carried(value.orelse))
+    elif isinstance(value, (ast.Tuple, ast.List, ast.Set, ast.Dict, ast.BoolOp, ast.keyword)):
+        yield from (name for child in ast.iter_child_nodes(value) for name in _carried(child))
+
+
+def _aliased_owner(function: OwningFunction, name: ast.Name) -> ast.Name | None:
+    """The owner that `name` gets its value from, by `name = f` or `for name in (f, g)`."""
+    for binding in function.module.scope_of(name).lookup(name.id):
+        is_loop = isinstance(binding.node, (ast.For, ast.comprehension))
+        value = getattr(binding.node, "iter", None) if is_loop else binding.value
+        for source in _carried(value) if value else ():
+            if source in function.mentions and function.mentions[source].role is Role.USE:
+                return source
+    return None
+
+
+def _unmoved_escapes(function: OwningFunction, flow: Flow) -> Iterator[Diagnostic]:
+    """Owners that leave the function in a way that does not move them, and so leave it ended."""
+    module, mentions = function.module, function.mentions
+    handed_on = {name.id for name, each in mentions.items() if each.role is Role.MOVE}
+    for value, how in _outgoing(function):
+        for name in _carried(value):
+            owner = name if name in mentions else _aliased_owner(function, name)
+            if owner is None or owner.id in handed_on or mentions[owner].role is not Role.USE:
+                continue
+            if Status.LIVE in _statuses(flow, owner):
+                yield Diagnostic(
+                    "SG206",
+                    "warning",
+                    module.location(name),
+                    f"`{owner.id}` is {how} without being moved, so it still ends here",
+                    f"write `move({owner.id})` to hand it over",
+                    tuple(_labels(module, flow.reads[owner], Status.LIVE, "owned here")),
+                    stops_import=False,
+                )
+
+
+def _outgoing(function: OwningFunction) -> Iterator[tuple[ast.expr, str]]:
+    scope = function.module.scopes[function.node]
+    for statement in own_statements(function.node.body):
+        if isinstance(statement, ast.Return) and statement.value:
+            yield statement.value, "returned"
+        elif isinstance(statement, (ast.Assign, ast.AnnAssign)):
+            for target, value in assigned_pairs(statement):
+                root = target
+                while isinstance(root, (ast.Attribute, ast.Subscript)):
+                    root = root.value
+                if isinstance(root, ast.Name):
+                    is_parameter = any(each.kind == "parameter" for each in scope.lookup(root.id))
+                    if scope.owner(root.id) is not scope or (is_parameter and root is not target):
+                        yield value, "stored"

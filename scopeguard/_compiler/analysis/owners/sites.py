@@ -1,0 +1,238 @@
+"""Finds each `name = own(...)`, and gives every mention of those names its role.
+
+This is syntax only. Whether a name owns anything at a given moment is known at run time.
+"""
+
+import ast
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, blocks_inside
+from scopeguard._compiler.analysis.module import Function, Module
+from scopeguard._compiler.analysis.statements import LOOPS
+from scopeguard._compiler.names import Names
+
+OWN, MOVE, DROP = "scopeguard.own", "scopeguard.move", "scopeguard.drop"
+AFFINE = "scopeguard.affine"
+Loop = ast.For | ast.AsyncFor | ast.While
+
+
+class Acquisition(NamedTuple):
+    statement: ast.stmt
+    target: ast.Name
+    call: ast.Call
+    loop: Loop | None  # whose iterations it ends with
+
+    @property
+    def terminal(self) -> ast.expr | None:
+        keywords = (each.value for each in self.call.keywords if each.arg == "terminal")
+        return next(keywords, self.call.args[1] if len(self.call.args) > 1 else None)
+
+
+class Role(Enum):
+    USE = auto()
+    MOVE = auto()  # move(f)
+    DROP = auto()  # drop(f)
+    RETURN = auto()  # return f
+    STORE = auto()  # self.f = f
+    REACQUIRE = auto()  # own(f), scoped(f)
+    TERMINATE = auto()  # os.close(f), where that is its explicit terminal
+    METHOD = auto()  # f.release(), which may turn out to be its terminal
+
+
+class Mention(NamedTuple):
+    role: Role
+    site: ast.AST  # the call or the statement that gives the name its role
+
+
+class OwningFunction:
+    def __init__(self, module: Module, node: Function, acquisitions: list[Acquisition]) -> None:
+        self.module = module
+        self.node = node
+        self.acquisitions = acquisitions
+        self.names = {each.target.id for each in acquisitions}
+        self.loops = list(dict.fromkeys(each.loop for each in acquisitions if each.loop))
+
+    @cached_property
+    def extent(self) -> list[ast.stmt]:
+        """The function's statements, from the one that holds the first `own`."""
+        first = self.acquisitions[0].statement
+        holders = {first, *self.module.ancestors(first)}
+        body = self.node.body
+        return body[next(place for place, each in enumerate(body) if each in holders) :]
+
+    @cached_property
+    def mentions(self) -> dict[ast.Name, Mention]:
+        """Every read of an owner's name, closures included."""
+        scope = self.module.scopes[self.node]
+        return {
+            name: self._classify(name)
+            for statement in self.node.body
+            for name in ast.walk(statement)
+            if isinstance(name, ast.Name)
+            and name.id in self.names
+            and isinstance(name.ctx, ast.Load)
+            and self.module.scope_of(name).owner(name.id) is scope
+        }
+
+    @cached_property
+    def terminal_methods(self) -> set[str]:
+        """The names of the methods that are likely to end an owner."""
+        explicit = (each.terminal for each in self.acquisitions)
+        methods = {each.attr for each in explicit if isinstance(each, ast.Attribute)}
+        for definition in self.module.nodes(ast.ClassDef):
+            for call in definition.decorator_list:
+                if isinstance(call, ast.Call) and self.module.qualified(call.func) == AFFINE:
+                    methods |= {str(a.value) for a in call.args if isinstance(a, ast.Constant)}
+        return methods | {"close", "release"}
+
+    def is_direct(self, node: ast.AST) -> bool:
+        """Whether a node runs once in its place in this function, and may be rewritten."""
+        module = self.module
+        return module.function_of(node) is self.node and not module.in_formatted_string(node)
+
+    def why_not_lowered(self, names: Names) -> str | None:
+        if blocks_inside(self.node) + 1 + self._loop_depth() > MAX_BLOCKS:
+            return "the rewrite would pass CPython's limit of about 20 nested blocks"
+        return names.why_no_temporaries(self.node)
+
+    def _loop_depth(self) -> int:
+        chains = ({loop, *self.module.ancestors(loop)} for loop in self.loops)
+        return max((len(chain.intersection(self.loops)) for chain in chains), default=0)
+
+    def _classify(self, name: ast.Name) -> Mention:
+        module = self.module
+        parent = module.parent(name)
+        if self.is_direct(name):
+            call = module.parent(parent) if isinstance(parent, ast.keyword) else parent
+            if isinstance(call, ast.Call) and (role := self._role_as_argument(name, call)):
+                return Mention(role, call)
+            if isinstance(parent, ast.Attribute) and self._may_end_receiver(parent):
+                return Mention(Role.METHOD, parent)
+            if statement := _returned_by(module, name):
+                return Mention(Role.RETURN, statement)
+            if assignment := _stored_by(module, name):
+                return Mention(Role.STORE, assignment)
+        return Mention(Role.USE, name)
+
+    def _role_as_argument(self, name: ast.Name, call: ast.Call) -> Role | None:
+        values = [*call.args, *(each.value for each in call.keywords if each.arg == "value")]
+        if values[:1] != [name]:
+            return None
+        callee = self.module.qualified(call.func)
+        if callee == OWN:
+            is_same_name = any(a.call is call and a.target.id == name.id for a in self.acquisitions)
+            return None if is_same_name else Role.REACQUIRE
+        if callee == "scopeguard.scoped":
+            return Role.REACQUIRE if isinstance(self.module.parent(call), ast.withitem) else None
+        if call.keywords or len(call.args) != 1:
+            return None
+        if callee in (MOVE, DROP):
+            return Role.MOVE if callee == MOVE else Role.DROP
+        terminals = (each.terminal for each in self.acquisitions if each.target.id == name.id)
+        is_terminal = any(each and ast.dump(each) == ast.dump(call.func) for each in terminals)
+        return Role.TERMINATE if is_terminal else None
+
+    def _may_end_receiver(self, method: ast.Attribute) -> bool:
+        """Whether this is called as a terminal is: with no arguments, and for its effect."""
+        call = self.module.parent(method)
+        if not isinstance(call, ast.Call) or call.func is not method or call.args or call.keywords:
+            return False
+        is_statement = isinstance(self.module.parent(call), ast.Expr)
+        return is_statement or method.attr in self.terminal_methods
+
+
+def _returned_by(module: Module, name: ast.Name) -> ast.Return | None:
+    child: ast.AST = name
+    for parent in module.ancestors(name):
+        is_arm = isinstance(parent, ast.IfExp) and child is not parent.test
+        if not is_arm and not isinstance(parent, ast.Tuple):
+            return parent if isinstance(parent, ast.Return) else None
+        child = parent
+    return None
+
+
+def _stored_by(module: Module, name: ast.Name) -> ast.stmt | None:
+    statement = next(each for each in module.ancestors(name) if not isinstance(each, ast.Tuple))
+    if isinstance(statement, (ast.Assign, ast.AnnAssign)):
+        for target, value in assigned_pairs(statement):
+            if isinstance(target, ast.Attribute) and name in ast.walk(value):
+                return statement
+    return None
+
+
+def assigned_pairs(statement: ast.Assign | ast.AnnAssign) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each target with its value, looking inside `a, b = x, y`."""
+    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+    pairs = [(target, statement.value) for target in targets if statement.value]
+    for target, value in pairs:
+        if (
+            isinstance(target, (ast.Tuple, ast.List))
+            and isinstance(value, ast.Tuple)
+            and len(target.elts) == len(value.elts)
+        ):
+            pairs += zip(target.elts, value.elts, strict=True)
+        else:
+            yield target, value
+
+
+class Misplaced(NamedTuple):
+    """An `own` that is not `name = own(...)` on a local of a function."""
+
+    call: ast.Call
+    reason: str
+    help: str
+
+
+class OwnerSites(NamedTuple):
+    functions: list[OwningFunction]
+    misplaced: list[Misplaced]
+
+
+def find_owners(module: Module) -> OwnerSites:
+    acquisitions: dict[Function, list[Acquisition]] = {}
+    misplaced = []
+    for call in module.nodes(ast.Call) if "own" in module.source.text else ():
+        if module.qualified(call.func) == OWN:
+            function = module.function_of(call)
+            found = _acquisition(module, call, function)
+            if isinstance(found, Misplaced):
+                misplaced.append(found)
+            elif function:
+                acquisitions.setdefault(function, []).append(found)
+    functions = [OwningFunction(module, node, each) for node, each in acquisitions.items()]
+    return OwnerSites(functions, misplaced)
+
+
+def _acquisition(
+    module: Module, call: ast.Call, function: Function | None
+) -> Acquisition | Misplaced:
+    if function is None:
+        advice = "move it into a `def`, or use `with scoped(...)`"
+        return Misplaced(call, "it is not directly in a function", advice)
+    statement = module.parent(call)
+    if not isinstance(statement, (ast.Assign, ast.AnnAssign)) or statement.value is not call:
+        advice = "write `name = own(...)` as a statement of its own"
+        return Misplaced(call, "its result is not assigned to a name", advice)
+    target, *others = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+    if others or not isinstance(target, ast.Name):
+        advice = "write `name = own(...)` first; `self.attribute = name` then moves it"
+        return Misplaced(call, "its target is not one plain name", advice)
+    scope = module.scopes[function]
+    if scope.owner(target.id) is not scope:
+        advice = f"own a local name, then write `{target.id} = move(name)`"
+        return Misplaced(call, f"`{target.id}` is not a local variable", advice)
+    return Acquisition(statement, target, call, _loop_around(module, statement, function))
+
+
+def _loop_around(module: Module, statement: ast.stmt, function: Function) -> Loop | None:
+    child: ast.AST = statement
+    for parent in module.ancestors(statement):
+        if parent is function:
+            break
+        if isinstance(parent, LOOPS) and child in parent.body:
+            return parent
+        child = parent
+    return None

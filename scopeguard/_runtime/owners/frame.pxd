@@ -1,0 +1,42 @@
+cimport cython
+
+
+@cython.final
+@cython.freelist(16)
+cdef class Resource:
+    cdef object name, value, bound, scope, terminal
+    cdef Py_ssize_t level, returned_from
+
+
+@cython.final
+@cython.freelist(8)
+cdef class Owners:
+    cdef list resources
+    cdef Py_ssize_t level
+
+    @cython.locals(resource=Resource)
+    cpdef object cancel_return(self)
+    cdef bint end_level(self, object error) except -1
+    @cython.locals(resource=Resource)
+    cdef bint reclaim_returned(self) except -1
+    @cython.locals(resource=Resource, index=Py_ssize_t)
+    cdef object pop_scope(self)
+    @cython.locals(resource=Resource)
+    cdef object leave_level(self)
+
+
+@cython.final
+@cython.freelist(8)
+cdef class Owner:
+    cdef Owners owners
+    cdef object name
+
+    @cython.locals(resource=Resource)
+    cpdef object own(self, object value, object terminal=*)
+    cdef Resource find_movable(self, object value)
+    @cython.locals(resource=Resource)
+    cdef Resource find(self, object value)
+
+
+@cython.locals(owner=Owner)
+cdef Owner _new_owner(Owners owners, object name)
