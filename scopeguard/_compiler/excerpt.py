@@ -1,12 +1,12 @@
 """A diagnostic as plain text: a headline, the lines that it points at, and the fix."""
 
-import re
 import unicodedata
 from itertools import groupby
 
 from scopeguard._compiler.reports import Diagnostic, Location
+from scopeguard._compiler.source import LINE_END
+from scopeguard._terminal import printable
 
-_LINE_BREAK = re.compile(r"\r\n?|\n")  # str.splitlines also splits where Python's parser does not
 _WIDEST = 160
 _LEAD_IN = 40
 
@@ -20,14 +20,14 @@ def headline(diagnostic: Diagnostic, path: str) -> str:
     """`path:line:column: CODE message`, with columns counted from 1 as editors do."""
     where = diagnostic.location
     severity = "warning: " if diagnostic.severity == "warning" else ""
-    return harmless(
+    return printable(
         f"{path}:{where.line}:{where.column + 1}: {diagnostic.code} {severity}{diagnostic.message}"
     )
 
 
 def excerpt(diagnostic: Diagnostic, source: str) -> str:
     """The marked source lines, then the fix."""
-    lines = _LINE_BREAK.split(source)
+    lines = LINE_END.split(source)
     marks = [(diagnostic.location, "^", "")]
     marks += [(label.location, "-", label.text) for label in diagnostic.labels]
     marks = sorted(mark for mark in marks if 1 <= mark[0].line <= len(lines))
@@ -42,17 +42,8 @@ def excerpt(diagnostic: Diagnostic, source: str) -> str:
         rows.append(f"{number:>{gutter}} | {line}".rstrip())
         rows += [f"{'':>{gutter}} | {underline}".rstrip() for underline in underlines]
     if diagnostic.help:
-        rows.append(f"   help: {harmless(diagnostic.help)}")
+        rows.append(f"   help: {printable(diagnostic.help)}")
     return "\n".join(rows)
-
-
-def harmless(text: str) -> str:
-    """The text with its control and invisible characters spelled out, so a terminal obeys none."""
-    if text.isprintable():
-        return text
-    return "".join(
-        character if character.isprintable() else ascii(character)[1:-1] for character in text
-    )
 
 
 def _marked(line: str, marks: list[tuple[Location, str, str]]) -> list[str]:
@@ -62,14 +53,14 @@ def _marked(line: str, marks: list[tuple[Location, str, str]]) -> list[str]:
     opening = "..." if start else ""
 
     def shown(end: int) -> str:
-        return opening + harmless(line[start : min(end, stop)].expandtabs(4))
+        return opening + printable(line[start : min(end, stop)].expandtabs(4))
 
     rows = [shown(stop) + ("..." if stop < len(line) else "")]
     for where, symbol, text in marks:
         end = where.end_column if where.end_line == where.line else len(line.rstrip())
         left = _width(shown(where.column))
         length = max(1, _width(shown(end)) - left)
-        rows.append(f"{' ' * left}{symbol * length} {harmless(text)}")
+        rows.append(f"{' ' * left}{symbol * length} {printable(text)}")
     return rows
 
 

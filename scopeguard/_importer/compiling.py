@@ -6,12 +6,13 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
-from scopeguard._compiler.excerpt import excerpt, harmless
+from scopeguard._compiler.excerpt import excerpt
 from scopeguard._compiler.pipeline import translate
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._compiler.source import Source
 from scopeguard._importer.compiled import Compiled, Finding
 from scopeguard._settings import Settings
+from scopeguard._terminal import printable
 
 # The compiler borrows the recursion limit and the warning filters, and some releases of CPython
 # cannot build two syntax trees at once.
@@ -48,7 +49,7 @@ def compile_module(
 def _finding(diagnostic: Diagnostic, source: Source) -> Finding:
     line, column, end_line, end_column = diagnostic.location
     return Finding(
-        message=harmless(f"{diagnostic.code} {diagnostic.message}"),
+        message=printable(f"{diagnostic.code} {diagnostic.message}"),
         excerpt=excerpt(diagnostic, source.text),
         place=(line, column + 1, source.lines[line - 1] + "\n", end_line, end_column + 1),
         is_error=diagnostic.severity == "error",

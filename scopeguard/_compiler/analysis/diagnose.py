@@ -1,7 +1,29 @@
+"""Every diagnostic of one module, less those that are ignored."""
+
+from collections.abc import Iterator
+
+from scopeguard._compiler.analysis.borrows import borrow_diagnostics
+from scopeguard._compiler.analysis.borrows.names import Importer
+from scopeguard._compiler.analysis.ignores import without_ignored
 from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.analysis.scope_rules import rebinding_diagnostics, yield_diagnostics
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._settings import Settings
 
 
-def diagnose(module: Module, settings: Settings) -> list[Diagnostic]:
-    return []
+def diagnose(
+    module: Module, settings: Settings, importer: Importer | None = None
+) -> list[Diagnostic]:
+    """In source order. `check` gives an importer, and then plain `with` is checked too."""
+    found = borrow_diagnostics(module, plain=importer is not None, importer=importer)
+    if "scopeguard" in module.source.text:
+        found += _marker_diagnostics(module)
+    found = [each for each in found if each.code not in settings.ignore]
+    return sorted(
+        without_ignored(found, module.source), key=lambda each: (each.location, each.code)
+    )
+
+
+def _marker_diagnostics(module: Module) -> Iterator[Diagnostic]:
+    yield from rebinding_diagnostics(module)
+    yield from yield_diagnostics(module)

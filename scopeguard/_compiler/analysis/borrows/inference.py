@@ -1,0 +1,114 @@
+"""Infers a function's effect on an argument by running it on a stand-in for that argument."""
+
+import ast
+
+from scopeguard._compiler.analysis.borrows import stores
+from scopeguard._compiler.analysis.borrows.acquisitions import Acquisitions
+from scopeguard._compiler.analysis.borrows.effects import Effect, Flags
+from scopeguard._compiler.analysis.borrows.flow import Flow
+from scopeguard._compiler.analysis.borrows.frame import Frame
+from scopeguard._compiler.analysis.borrows.library import KINDS
+from scopeguard._compiler.analysis.borrows.loans import (
+    AWAITED,
+    ITEM,
+    Loan,
+    Resource,
+    Shape,
+    Value,
+    inside,
+)
+from scopeguard._compiler.analysis.borrows.names import Namespace
+from scopeguard._compiler.analysis.statements import DEFINITIONS
+
+_DEEPEST_CALLS = 24
+_UNKNOWN = Effect(lends=True)
+
+
+class Inference:
+    """Each answer is worked out when it is first asked for, so unrelated code is never read."""
+
+    def __init__(self) -> None:
+        self.acquisitions = Acquisitions(self)
+        self._effects: dict[tuple[Namespace, str, Shape, Flags], Effect] = {}
+        self._depth = 0
+
+    def new_frame(self, namespace: Namespace, flags: Flags = frozenset()) -> Frame:
+        return Frame(namespace, self, self.acquisitions, flags)
+
+    def of(
+        self, function: Namespace, variable: str, shape: Shape, flags: Flags = frozenset()
+    ) -> Effect:
+        flags = frozenset(flag for flag in flags if len(function.scope.lookup(flag[0])) == 1)
+        key = (function, variable, shape, flags)
+        if key not in self._effects:
+            if self._depth == _DEEPEST_CALLS:
+                return _UNKNOWN
+            self._effects[key] = Effect()  # what a recursive call sees
+            self._depth += 1
+            try:
+                self._effects[key] = self._infer(*key)
+            finally:
+                self._depth -= 1
+        return self._effects[key]
+
+    def yielded_by(self, manager: Namespace) -> tuple[Shape, ...]:
+        frame = self.new_frame(manager)
+        Flow(frame).run()
+        return _shapes(tuple(loan for loan in frame.yielded if loan.at_risk))
+
+    def _infer(self, function: Namespace, variable: str, shape: Shape, flags: Flags) -> Effect:
+        frame = self.new_frame(function, flags)
+        stand_in = Resource(variable)
+        frame.variables.set(variable, (Loan(stand_in, function.node, *shape),))
+        Flow(frame).run()
+        returned, yielded = (
+            tuple(loan for loan in value if loan.resource is stand_in)
+            for value in (frame.returned, frame.yielded)
+        )
+        needs_it = stand_in.used or stand_in.lent
+        if _is_generator(function):  # none of its body runs at the call
+            own = (Shape(KINDS["generator"]),) if needs_it else ()
+            return Effect(returns=own + _shapes(inside(yielded, ITEM)))
+        effect = _effect_of_body(frame, stand_in)
+        if isinstance(function.node, ast.AsyncFunctionDef):
+            own = (Shape(KINDS["coroutine"]),) if needs_it else ()
+            returns = own + _shapes(inside(returned, AWAITED))
+            return effect._replace(uses=False, lends=False, returns=returns)
+        return effect._replace(returns=_shapes(returned))
+
+
+def _effect_of_body(frame: Frame, stand_in: Resource) -> Effect:
+    keeps, parks = {}, set()
+    for store in stores.lasting_stores(frame):
+        keeper = store.holder and stores.caller_variable(frame.function, store.holder)
+        if store.loan.resource is stand_in and (keeper or store.holder is None):
+            keeps[keeper, store.loan.shape] = True
+            if stores.was_only_lent(frame, store):
+                parks.add((keeper, store.loan.shape))
+    running = (loan for work in frame.unfinished if not work.waited for loan in work.loans)
+    return Effect(
+        uses=stand_in.used,
+        lends=stand_in.lent,
+        closes=stand_in.closed,
+        settles=stand_in.settled,
+        starts_work=any(loan.resource is stand_in for loan in running),
+        keeps=tuple(keeps),
+        parks=frozenset(parks),
+    )
+
+
+def _shapes(value: Value) -> tuple[Shape, ...]:
+    return tuple(dict.fromkeys(loan.shape for loan in value))
+
+
+def _is_generator(function: Namespace) -> bool:
+    source = function.module.source
+    if "yield" not in source.segment(function.node):
+        return False
+    pending = list(ast.iter_child_nodes(function.node))
+    for node in pending:
+        if isinstance(node, (ast.Yield, ast.YieldFrom)):
+            return True
+        if not isinstance(node, (*DEFINITIONS, ast.Lambda)):
+            pending.extend(ast.iter_child_nodes(node))
+    return False
