@@ -44,4 +44,4 @@ for extension in extensions:
     if os.name == "posix":
         extension.extra_compile_args.append("-g0")
 
-setup(ext_modules=extensions)
+setup(ext_modules=extensions, options={"build_ext": {"parallel": os.cpu_count()}})

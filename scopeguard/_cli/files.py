@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from scopeguard._compiler.source import SourceError
@@ -22,10 +21,10 @@ def python_files(
     for path in map(Path, paths):
         files: Iterable[Path] = [path]
         if os.path.isdir(path):
-            below = project_files(path, on_error, lambda folder: is_excluded(folder, settings))
+            below = project_files(path, on_error, settings.excludes)
             files = (file for file in below if file.suffix == ".py")
         for file in files:
-            if not is_excluded(file, settings):
+            if not settings.excludes(file):
                 found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 
@@ -50,25 +49,3 @@ def _is_foreign(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name in _NEVER_SOURCE:
         return True
     return any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
-
-
-def is_excluded(path: Path, settings: Settings) -> bool:
-    """A pattern matches a path from the settings' folder, or one name anywhere below it."""
-    if not settings.exclude:
-        return False
-    root, path = Path(settings.root or ".").absolute(), Path(os.path.abspath(path))
-    parts = path.relative_to(root).parts if path.is_relative_to(root) else (path.name,)
-    names = {*parts, *("/".join(parts[:end]) for end in range(1, len(parts) + 1))}
-    patterns = (Path(pattern).as_posix() for pattern in settings.exclude)
-    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
-
-
-def module_name(path: Path) -> str:
-    """The dotted name that the packages around a file give it."""
-    path = Path(os.path.abspath(path))
-    parts = [] if path.stem == "__init__" else [path.stem]
-    for folder in path.parents:
-        if not (folder / "__init__.py").exists():
-            break
-        parts.insert(0, folder.name)
-    return ".".join(parts)

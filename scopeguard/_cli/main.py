@@ -5,6 +5,7 @@ exit status. Only the one named is imported.
 """
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -51,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     run = import_module(f"scopeguard._cli.{arguments.command}").run
     if arguments.command == "run":
         return int(run(arguments, settings))  # its errors are the program's own
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = int(run(arguments, settings))
         sys.stdout.flush()

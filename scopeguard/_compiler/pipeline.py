@@ -77,7 +77,7 @@ class Translation:
         return tree
 
     def code(self, optimize: int = -1) -> CodeType:
-        program = self.tree() if self.changed else self.text
+        program = self.text if self.declined else self.tree()
         with limits.room_to_recurse(self._depth):
             return compile(program, self.source.path, "exec", dont_inherit=True, optimize=optimize)
 
