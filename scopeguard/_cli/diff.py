@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator
+from os.path import realpath
 from pathlib import Path
 
 from scopeguard._cli.console import complain
@@ -66,7 +67,7 @@ def _write_page(arguments: argparse.Namespace, survey: Survey) -> None:
         )
 
     target: Path = arguments.html
-    if target.suffix in (".py", ".pyi") or target.resolve() in map(Path.resolve, survey.files):
+    if target.suffix in (".py", ".pyi") or realpath(target) in map(realpath, survey.files):
         survey.fail(f"{target}: --html names the page to write, and this is a source file")
         return
     comparisons = list(survey.each(compare, progress=True))

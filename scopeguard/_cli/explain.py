@@ -20,6 +20,7 @@ from scopeguard._cli.viewer.notes import caveat_of, counted, note_of, summary
 from scopeguard._cli.viewer.terminal import LEVEL_COLOURS, open_console
 from scopeguard._compiler import catalogue
 from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.excerpt import headline
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Decision, Location
 from scopeguard._settings import Settings
@@ -37,6 +38,15 @@ class _Site(NamedTuple):
     def fails_check(self) -> bool:
         return self.is_candidate and self.decision.in_loop and not self.decision.lowered
 
+    def complaint(self) -> str:
+        kind, line = self.decision.kind, self.decision.location.line
+        return f"{self.path}:{line}: this {kind} is inside a loop, and is not lowered"
+
+
+class _Report(NamedTuple):
+    sites: list[_Site]
+    obstacles: list[str]  # what keeps the whole module from being rewritten
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -50,19 +60,20 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     if all(_CODE.fullmatch(path) and not os.path.exists(path) for path in arguments.paths):
         return _explain_codes(arguments.paths, arguments.format)
     survey = Survey(arguments.paths, settings, arguments.guard)
-    sites = [site for found in survey.each(_sites_of, progress=True) for site in found]
+    reports = list(survey.each(_report, progress=True))
+    sites = [site for report in reports for site in report.sites]
     if arguments.format == "json":
         print(json.dumps([_as_json(site) for site in sites], indent=2))
     elif sites:
         _print_rows(sites)
     elif not survey.problems:
         complain(f"no scope, region or loop to explain in {counted(len(survey.files), 'file')}")
-    failing = [site for site in sites if arguments.check and site.fails_check]
+    faults = [obstacle for report in reports for obstacle in report.obstacles]
+    faults += (site.complaint() for site in sites if arguments.check and site.fails_check)
     sys.stdout.flush()
-    for path, decision, _ in failing:
-        where = f"{path}:{decision.location.line}"
-        complain(f"{where}: this {decision.kind} is inside a loop, and is not lowered")
-    return survey.status or (FINDINGS if failing else CLEAN)
+    for fault in faults:
+        complain(fault)
+    return survey.status or (FINDINGS if arguments.check and faults else CLEAN)
 
 
 def _explain_codes(codes: list[str], form: str) -> int:
@@ -77,13 +88,14 @@ def _explain_codes(codes: list[str], form: str) -> int:
     return CLEAN
 
 
-def _sites_of(translation: Translation) -> list[_Site]:
+def _report(translation: Translation) -> _Report:
     path = translation.source.path
+    obstacles = [headline(error, path) for error in translation.errors]
     if caveat := caveat_of(translation):
-        complain(f"{path}: {caveat}")
+        obstacles.append(f"{path}: {caveat}")
     sites = [_Site(path, decision) for decision in translation.decisions]
     sites += (_Site(path, loop, is_candidate=False) for loop in _ordinary_loops(translation))
-    return sorted(sites, key=lambda site: site.decision.location)
+    return _Report(sorted(sites, key=lambda site: site.decision.location), obstacles)
 
 
 def _ordinary_loops(translation: Translation) -> Iterator[Decision]:

@@ -48,19 +48,20 @@ class Comparison(NamedTuple):
         if indented := sum(map(self.is_indented, rows)):
             label += f" ({indented:,} re-indented)"
         if definition := _open_definition(self.source.lines, rows[0].source, rows[-1].source):
-            label += f", then in {definition}"
+            label += f" · {definition}"
         return label
 
 
 def compare_code(translation: Translation) -> Comparison:
     source, generated = translation.source, translation.generated
     flagged = [_span(source, diagnostic.location) for diagnostic in translation.diagnostics]
-    highlight = not is_quiet(translation)  # lexing is slow, and most files have nothing to show
+    notes = notes_of(translation)
+    highlight = translation.changed or bool(notes)  # lexing is slow, and most files have neither
     source_map = translation.source_map
     left = Pane(source, differing=_dropped(source_map), flagged=flagged, highlight=highlight)
     right = Pane(generated, differing=_added(source_map), highlight=highlight)
     rows = align(len(left.lines), source_map.line_origins()[: len(right.lines)])
-    return _comparison(translation, left, right, rows, notes_of(translation))
+    return _comparison(translation, left, right, rows, notes)
 
 
 def compare_trees(translation: Translation, width: int) -> Comparison:

@@ -170,7 +170,8 @@ class _Unified(_View):
         comparison = self.comparison
         yield from self.caveat()
         for rule, side in (("---", "source"), ("+++", "generated")):
-            yield [_styled(f"{rule} {comparison.path}", "bold"), _styled(f" ({side})", "dim")]
+            header = [_styled(f"{rule} {comparison.path}", "bold"), _styled(f" ({side})", "dim")]
+            yield from self.wrapped(header, self.width)
         source = generated = 1
         for start, stop, folded in self.stretches:
             rows = comparison.rows[start:stop]
@@ -197,8 +198,8 @@ class _Unified(_View):
                     yield from self.signed(generated, row.generated, "+")
 
     def signed(self, pane: Pane, number: int, sign: str) -> Iterator[Line]:
-        for line in self.code(pane, number, sign, self.width - 1):
-            yield [_styled(sign, _SIGN_COLOURS.get(sign, "none")), *line]
+        for index, line in enumerate(self.code(pane, number, sign, self.width - 1)):
+            yield [_styled(" " if index else sign, _SIGN_COLOURS.get(sign, "none")), *line]
 
 
 def _indentation(text: str) -> int:
