@@ -1,0 +1,166 @@
+import multiprocessing
+import signal
+import zipapp
+
+import pytest
+
+from tests.hook.samples import ESCAPING, OWNING, PLAIN, SCOPED
+from tests.modes import dedent
+
+SELF_PORTRAIT = dedent(SCOPED) + dedent("""
+    import argparse, pickle, sys, __main__
+    print(sys.argv, sys.path[:2], __name__, __file__, __package__, __spec__ and __spec__.name)
+    print(sorted(set(globals()) - {"_sg"}), type(__builtins__), vars(__main__) is globals())
+    print(argparse.ArgumentParser().prog, pickle.loads(pickle.dumps(run))(), sys.stdin.read())
+    print("_sg" in globals(), file=sys.stderr)
+""")
+
+
+def outcome(result):
+    return result.returncode, result.stdout, result.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["shop/main.py", "-h", "--guard", "x", "--", "-m", ""],
+        ["./link", "--"],
+        ["-m", "shop.main", "--version"],
+        ["-m", "shop", "a b"],
+        ["shop"],
+        ["shop.pyz", "-x"],
+    ],
+    ids=" ".join,
+)
+def test_the_program_sees_what_it_sees_under_python(project, words):
+    project.write({"shop/__init__.py": "import sys; print(sys.argv)"})
+    project.write({"shop/main.py": SELF_PORTRAIT, "shop/__main__.py": SELF_PORTRAIT})
+    (project.root / "link").symlink_to("shop/main.py")
+    zipapp.create_archive("shop", "shop.pyz")
+    plain, hooked = project.python(*words, input="in"), project.run(*words, input="in")
+    assert outcome(plain)[::2] == (0, "False\n")
+    assert outcome(hooked) == (0, plain.stdout, "True\n")
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("sys.exit(7)", 7),
+        ("sys.exit('why')", 1),
+        ("open('absent')", 1),
+        ("import broken", 1),
+        ("raise BrokenPipeError from KeyError(1)", 1),
+        ("raise KeyboardInterrupt", -signal.SIGINT),
+        ("sys.excepthook = lambda kind, error, trace: print(trace.tb_lineno); 1 / 0", 1),
+    ],
+)
+def test_it_ends_as_under_python(project, ending, status):
+    start = "import atexit, sys\natexit.register(lambda: print(run()))\n"
+    project.write({"main.py": dedent(SCOPED) + start + ending, "broken.py": "import scopeguard("})
+    hooked = project.run("main.py")
+    assert outcome(hooked) == outcome(project.python("main.py"))
+    assert hooked.returncode == status
+
+
+def test_a_failing_package_above_the_module_is_the_programs_error(project):
+    project.write({"shop/__init__.py": "import absent", "shop/main.py": ""})
+    result = project.run("-m", "shop.main")
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[1].startswith(f'  File "{project.root}/shop/__init__.py"')
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "name a script to run, or a module after -m"),
+        (["absent.py"], "absent.py: cannot read: No such file or directory"),
+        (["broken.py"], "broken.py:2:7: syntax error: invalid syntax"),
+        (["-m", "absent.main"], "no module named absent.main"),
+        (["-m", "shop"], "no module named shop.__main__"),
+        (["-m", "shop.cart.py"], "no module named shop.cart.py; leave out the .py"),
+        (["-m", "sys"], "sys has no Python code to run"),
+    ],
+)
+def test_what_cannot_start_gets_one_line_and_status_2(project, words, message):
+    project.write({"broken.py": "import scopeguard\ndef f(:)", "shop/cart.py": ""})
+    assert outcome(project.run(*words)) == (2, "", f"scopeguard: {message}\n")
+
+
+def test_a_compile_error_stops_the_script_before_it_starts(project):
+    project.write({"main.py": "print('ran')\n" + dedent(ESCAPING)})
+    result = project.run("main.py")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.startswith(f'  File "{project.root}/main.py", line 6')
+    assert "scopeguard.ScopeError: SG101" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--guard shop shop/main.py",
+        "--guard __main__ shop/main.py",
+        "--guard=shop -m shop.main",
+        "--guard __main__ -m shop.main",
+    ],
+)
+def test_guard_reaches_the_main_module(project, words):
+    project.write({"shop/__init__.py": "", "shop/main.py": dedent(PLAIN) + "prune([1, 2, 3])"})
+    stderr = project.run(*words.split()).stderr
+    assert "LockError" in stderr and "watched nothing" not in stderr
+
+
+def test_a_misspelt_guard_is_not_a_clean_run(project):
+    project.write({"main.py": "import shop", "shop.py": "", "unused.py": ""})
+    complaint = "scopeguard: --guard sohp watched nothing: there is no such module\n"
+    assert outcome(project.run("--guard", "shop,unused,sohp", "main.py")) == (0, "", complaint)
+
+
+def test_a_script_from_a_pipe(project):
+    result = project.run("/dev/stdin", input=dedent(OWNING) + "print(work(2))")
+    assert outcome(result) == (0, "4\n", "")
+
+
+def test_a_neighbour_named_like_a_module_that_the_compiler_imports(project):
+    main = "import till, bisect\nprint(till.work(2), bisect.mine)"
+    project.write({"app/main.py": main, "app/till.py": OWNING, "app/bisect.py": "mine = True"})
+    assert outcome(project.run("app/main.py")) == (0, "4 True\n", "")
+
+
+FAMILY = dedent(OWNING) + dedent("""
+    import multiprocessing, sys
+    from concurrent.futures import ProcessPoolExecutor
+
+    def child(method, generations):
+        import scopeguard, shop, till
+        try:
+            shop.prune([1, 2, 3])
+        except scopeguard.LockError:
+            return [work(till.work(1)), *start(method, generations - 1)]
+
+    def start(method, generations):
+        if not generations:
+            return []
+        with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+            return pool.submit(child, method, generations).result()
+
+    if __name__ == "__main__":
+        print(start(sys.argv[1], 2))
+""")
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("program", ["main.py", "-m main"])
+def test_children_and_grandchildren_are_hooked(project, method, program):
+    project.write({"main.py": FAMILY, "shop.py": PLAIN, "till.py": OWNING})
+    result = project.run("--guard", "shop", *program.split(), method)
+    assert outcome(result) == (0, "[4, 4]\n", "")
+
+
+def test_children_of_a_package_whose_main_is_not_run_again(project):
+    main = """
+        import multiprocessing, till
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            print(pool.map(till.work, [2]))
+    """
+    project.write({"shop/__main__.py": main, "till.py": OWNING})
+    assert outcome(project.run("-m", "shop")) == (0, "[4]\n", "")

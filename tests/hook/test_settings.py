@@ -1,0 +1,131 @@
+import argparse
+import codecs
+import os
+
+import pytest
+
+from scopeguard._settings import Settings, SettingsError, load_settings, package_names
+
+CLEAN = """\
+# café
+[tool.scopeguard]
+guard = ["shop", "tools.sync"]
+exclude = ["vendor"]
+ignore = ["SG101"]
+straight-line = false
+"""
+
+
+def loaded(project, data):
+    (project.root / "pyproject.toml").write_bytes(data if type(data) is bytes else data.encode())
+    return load_settings()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        codecs.BOM_UTF8 + CLEAN.encode(),
+        CLEAN.replace("tool.scopeguard", ' tool . "scopeguard" ').rstrip(),
+    ],
+    ids=["clean", "CRLF", "BOM", "quoted"],
+)
+def test_a_file_as_people_save_it(project, data):
+    expected = Settings(("shop", "tools.sync"), ("vendor",), ("SG101",), False, str(project.root))
+    assert loaded(project, data) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('gaurd = ["a"]', "unknown key 'gaurd'"),
+        ("straight_line = true", "unknown key 'straight_line'.*straight-line"),
+        ("[tool.scopeguard.check]", "unknown key 'check'"),
+        ('guard = "shop"', "guard .* must be a list .* not 'shop'"),
+        ("guard = [1]", "guard .* not 1"),
+        ('guard = ["src/shop"]', "guard .* not 'src/shop'"),
+        ('guard = ["shop.*"]', r"guard .* not 'shop.\*'"),
+        ('exclude = [""]', "exclude .* not ''"),
+        ('ignore = ["E501"]', "ignore .* not 'E501'"),
+        ('straight-line = "false"', "true or false, not 'false'"),
+        ("guard = [shop]", "line 2"),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_cause(project, line, message):
+    with pytest.raises(SettingsError, match=rf"pyproject\.toml: .*{message}"):
+        loaded(project, f"[tool.scopeguard]\n{line}")
+
+
+def test_the_table_must_be_one(project):
+    with pytest.raises(SettingsError, match="must be a table"):
+        loaded(project, "[[tool.scopeguard]]")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_refused_and_not_passed_over(project, encoding):
+    with pytest.raises(SettingsError, match="save it as UTF-8"):
+        loaded(project, CLEAN.encode(encoding))
+
+
+def test_a_broken_file_that_is_not_about_us_is_not_our_business(project):
+    assert loaded(project, b"[project\xff") == Settings(root=str(project.root))
+
+
+def test_the_nearest_file_wins_even_without_a_table(project, monkeypatch):
+    project.write({"pyproject.toml": CLEAN, "a/b/note": "", "c/pyproject.toml": "[project]"})
+    monkeypatch.chdir("a/b")
+    assert load_settings().exclude == ("vendor",)
+    monkeypatch.chdir(project.root / "c")
+    assert load_settings().exclude == ()
+
+
+def test_a_deleted_working_directory_has_no_settings(project, monkeypatch):
+    os.mkdir("gone")
+    monkeypatch.chdir("gone")
+    os.rmdir(project.root / "gone")
+    assert load_settings() == Settings()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "expected"),
+    [
+        ("vendor", "vendor/a.py", True),
+        ("vendor", "src/vendor/a.py", True),
+        ("vendor", "vendors/a.py", False),
+        ("./vendor/", "vendor/a.py", True),
+        ("src\\old", "src/old/a.py", True),
+        ("src/old", "lib/src/old/a.py", False),
+        ("*_pb2.py", "src/shop_pb2.py", True),
+        ("**/migrations/**", "migrations/a.py", True),
+        ("**/migrations/**", "shop/migrations/a.py", True),
+        ("src/**/*.py", "src/a.py", True),
+        ("project", "a.py", False),
+        ("vendor", "../vendor/a.py", False),
+    ],
+)
+def test_exclude(tmp_path, pattern, path, expected):
+    root = tmp_path / "project"
+    assert Settings(exclude=(pattern,), root=str(root)).excludes(root / path) is expected
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("deep/down/shop/cart.py", True),
+        ("deep/down/shop/__init__.py", True),
+        ("src/shop/cart.py", True),
+        ("tools/shop.py", True),
+        ("tools/shop/cart.py", False),
+        ("shopping.py", False),
+    ],
+)
+def test_a_file_is_named_from_where_it_lies(project, path, expected):
+    project.write({"deep/down/shop/__init__.py": ""})
+    assert Settings(guard=("shop",)).watches_file(path) is expected
+
+
+def test_guard_options():
+    assert package_names("shop/, tools.sync") == ["shop", "tools.sync"]
+    with pytest.raises(argparse.ArgumentTypeError, match="'src/shop'"):
+        package_names("src/shop")
