@@ -34,32 +34,36 @@ static PyObject *on_stale_shortcut;
 
 static void *from_heap(Generation *self, size_t size, size_t *dirty)
 {
-    if (size < SMALLEST_ARRAY || !self->is_open) {
-        return NULL;
-    }
-    void *data = heap_allocate(size, self->serial, dirty);
+    void *data = self->is_open ? heap_allocate(size, self->serial, dirty) : NULL;
     self->live += data != NULL;
     return data;
 }
 
-static void free_to_heap(Generation *self, void *data)
+/* When the base fails, it may be our idle memory that is in its way. */
+#define FROM_BASE(data, function, ...)                               \
+    do {                                                             \
+        data = self->base.function(self->base.context, __VA_ARGS__); \
+    } while (!data && heap_trim())
+
+static Py_NO_INLINE void *allocate(Generation *self, size_t size)
 {
-    self->live -= heap_free(data) == self->serial;
+    size_t dirty;
+    void *data = from_heap(self, size, &dirty);
+    if (!data) {
+        FROM_BASE(data, malloc, size);
+    }
+    self->arrays += data != NULL;
+    return data;
 }
 
 static void *handle_malloc(void *context, size_t size)
 {
     Generation *self = context;
-    size_t dirty;
-    void *data = from_heap(self, size, &dirty);
-    if (!data) {
-        data = self->base.malloc(self->base.context, size);
+    if (size >= SMALLEST_ARRAY) {
+        return allocate(self, size);
     }
-    if (!data && heap_trim()) {
-        data = self->base.malloc(self->base.context, size);
-    }
-    self->arrays += data != NULL;
-    return data;
+    self->arrays++;
+    return self->base.malloc(self->base.context, size);
 }
 
 static void clear(void *data, size_t size)
@@ -75,28 +79,49 @@ static void *handle_calloc(void *context, size_t count, size_t item_size)
 {
     Generation *self = context;
     size_t size, dirty;
-    bool is_huge = __builtin_mul_overflow(count, item_size, &size) || size >= LARGEST_ZEROED;
-    void *data = is_huge ? NULL : from_heap(self, size, &dirty);
+    bool suits_heap = !__builtin_mul_overflow(count, item_size, &size) && size >= SMALLEST_ARRAY &&
+                      size < LARGEST_ZEROED;
+    void *data = suits_heap ? from_heap(self, size, &dirty) : NULL;
     if (data) {
         clear(data, dirty);
     } else {
-        data = self->base.calloc(self->base.context, count, item_size);
-    }
-    if (!data && heap_trim()) {
-        data = self->base.calloc(self->base.context, count, item_size);
+        FROM_BASE(data, calloc, count, item_size);
     }
     self->arrays += data != NULL;
     return data;
+}
+
+static Py_NO_INLINE void release(Generation *self, void *data, size_t size)
+{
+    uint64_t serial;
+    if (heap_free(data, &serial)) {
+        self->live -= serial == self->serial;
+    } else {
+        self->base.free(self->base.context, data, size);
+    }
+}
+
+/* `size` can be wrong, so it is only passed on. */
+static void handle_free(void *context, void *data, size_t size)
+{
+    Generation *self = context;
+    self->arrays -= data != NULL;
+    if (heap_may_own(data)) {
+        release(self, data, size);
+    } else {
+        self->base.free(self->base.context, data, size);
+    }
 }
 
 /* For an array that has outgrown the heap. The system's realloc can move it without copying. */
 static void *move_to_base(Generation *self, void *data, size_t size)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
-    void *moved = self->base.malloc(self->base.context, size);
+    void *moved;
+    FROM_BASE(moved, malloc, size);
     if (moved) {
         memcpy(moved, data, heap_size_of(data));
-        free_to_heap(self, data);
+        release(self, data, 0);
     }
     PyGILState_Release(gil);
     return moved;
@@ -105,25 +130,13 @@ static void *move_to_base(Generation *self, void *data, size_t size)
 static void *handle_realloc(void *context, void *data, size_t size)
 {
     Generation *self = context;
-    if (!heap_owns(data)) {
-        void *resized = self->base.realloc(self->base.context, data, size);
-        return resized || !heap_trim() ? resized
-                                       : self->base.realloc(self->base.context, data, size);
-    }
-    void *resized = heap_resize(data, size);
-    return resized ? resized : move_to_base(self, data, size);
-}
-
-/* `size` can be wrong, so it is only passed on. */
-static void handle_free(void *context, void *data, size_t size)
-{
-    Generation *self = context;
-    self->arrays -= data != NULL;
+    void *resized;
     if (heap_owns(data)) {
-        free_to_heap(self, data);
-    } else {
-        self->base.free(self->base.context, data, size);
+        resized = heap_resize(data, size);
+        return resized ? resized : move_to_base(self, data, size);
     }
+    FROM_BASE(resized, realloc, data, size);
+    return resized;
 }
 
 /* Making and reusing generations */

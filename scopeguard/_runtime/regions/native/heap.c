@@ -1,6 +1,5 @@
 #include "heap.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #include "chunk.h"
@@ -27,8 +26,7 @@ static struct {
     bool huge_pages;
 } heap;
 
-/* Every chunk lies between these, so most foreign pointers are told apart without the lock. */
-static _Atomic uintptr_t lowest, highest;
+_Atomic uintptr_t heap_lowest, heap_highest;
 
 /* Both the default cap and the size of a chunk. */
 static size_t fair_share(void)
@@ -167,8 +165,8 @@ static void update_bounds(void)
         low = (uintptr_t)chunk->start < low ? (uintptr_t)chunk->start : low;
         high = (uintptr_t)chunk->end > high ? (uintptr_t)chunk->end : high;
     }
-    atomic_store(&lowest, low);
-    atomic_store(&highest, high);
+    heap_lowest = low;
+    heap_highest = high;
 }
 
 static void append_chunk(Chunk *chunk)
@@ -285,19 +283,22 @@ void *heap_allocate(size_t size, uint64_t tag, size_t *dirty)
     return size <= LARGEST_REQUEST ? allocate(size, size, tag, dirty) : NULL;
 }
 
-bool heap_owns(const void *data)
+static bool is_in_a_chunk(const void *data)
 {
     uintptr_t address = (uintptr_t)data;
-    if (address % LINE || address < atomic_load(&lowest) || address >= atomic_load(&highest)) {
-        return false;
-    }
-    system_lock();
     Chunk *chunk = heap.chunks;
     while (chunk && (address < (uintptr_t)chunk->start || address >= (uintptr_t)chunk->end)) {
         chunk = chunk->next;
     }
-    system_unlock();
     return chunk != NULL;
+}
+
+bool heap_owns(const void *data)
+{
+    system_lock();
+    bool owns = is_in_a_chunk(data);
+    system_unlock();
+    return owns;
 }
 
 /* Poisons what a block gives up by shrinking to `requested`. */
@@ -308,17 +309,20 @@ static void poison_beyond(Block *block, size_t requested)
     }
 }
 
-uint64_t heap_free(void *data)
+bool heap_free(void *data, uint64_t *tag)
 {
-    Block *block = block_of(data);
     system_lock();
-    uint64_t tag = block->tag;
-    poison_beyond(block, 0);
-    set_requested(block, 0);
-    vacate(block);
-    enforce_cap();
+    bool owns = is_in_a_chunk(data);
+    if (owns) {
+        Block *block = block_of(data);
+        *tag = block->tag;
+        poison_beyond(block, 0);
+        set_requested(block, 0);
+        vacate(block);
+        enforce_cap();
+    }
     system_unlock();
-    return tag;
+    return owns;
 }
 
 static bool resize_in_place(Block *block, size_t requested)
@@ -359,10 +363,11 @@ void *heap_resize(void *data, size_t size)
     }
     /* With room to spare, arrays that grow by turns are not copied at every step. */
     size_t dirty;
-    void *moved = allocate(size, size + block->requested / 2, block->tag, &dirty);
+    uint64_t tag = block->tag;
+    void *moved = allocate(size, size + block->requested / 2, tag, &dirty);
     if (moved) {
         memcpy(moved, data, block->requested);
-        heap_free(data);
+        heap_free(data, &tag);
     }
     return moved;
 }

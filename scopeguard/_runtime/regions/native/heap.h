@@ -7,6 +7,7 @@
 #ifndef SCOPEGUARD_HEAP_H
 #define SCOPEGUARD_HEAP_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -30,11 +31,19 @@ void heap_set_huge_pages(bool huge_pages);
 /* NULL if the system refuses. Only the first `*dirty` bytes may be other than zero. */
 void *heap_allocate(size_t size, uint64_t tag, size_t *dirty);
 
-/* Whether a live pointer, from any allocator, is from this one. The calls below need that. */
+/* Whether a live pointer, from any allocator, is from this one. */
 bool heap_owns(const void *data);
 
-/* Returns the tag that the data was allocated with. */
-uint64_t heap_free(void *data);
+/* All of the heap lies between these, so most other pointers are told apart without the lock. */
+extern _Atomic uintptr_t heap_lowest, heap_highest;
+
+static inline bool heap_may_own(const void *data)
+{
+    return (uintptr_t)data >= heap_lowest && (uintptr_t)data < heap_highest;
+}
+
+/* Returns false for another allocator's data, and otherwise gives the tag that it had. */
+bool heap_free(void *data, uint64_t *tag);
 
 /* NULL, with nothing changed, if there is no room or it would mean copying a great deal. */
 void *heap_resize(void *data, size_t size);

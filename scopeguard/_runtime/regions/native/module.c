@@ -26,11 +26,11 @@ static int connect_to_numpy(void)
 {
     PyObject *finder = PyImport_ImportModule("scopeguard._runtime.regions.numpy_api");
     PyObject *found = finder ? PyObject_CallMethod(finder, "find", NULL) : NULL;
-    PyObject *api;
+    PyObject *api, *error_state;
     int huge_pages, status = -1;
-    if (found && PyArg_ParseTuple(found, "Op", &api, &huge_pages)) {
+    if (found && PyArg_ParseTuple(found, "OOp", &api, &error_state, &huge_pages)) {
         heap_set_huge_pages(huge_pages);
-        status = numpy_connect(api);
+        status = numpy_connect(api, error_state);
     }
     Py_XDECREF(found);
     Py_XDECREF(finder);

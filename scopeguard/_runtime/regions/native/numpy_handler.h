@@ -23,13 +23,17 @@ typedef struct {
     Allocator allocator;
 } Handler;
 
-/* Takes the `_ARRAY_API` capsule. The rest may be used once this has returned 0. */
-int numpy_connect(PyObject *api_capsule);
+/* Takes what numpy_api.find() found. The rest may be used once this has returned 0. */
+int numpy_connect(PyObject *api_capsule, PyObject *error_state_variable);
 
 extern PyObject *numpy_default_handler;
 
 /* The handler of the current context, which a thread or a task has to itself. A new reference. */
 PyObject *numpy_current_handler(void);
 int numpy_set_handler(PyObject *handler);
+
+/* Every ufunc reads the context variable behind `errstate`, and CPython caches only a variable
+ * that has been set. This sets it to the value that it has, which changes nothing but the speed. */
+int numpy_pin_error_state(void);
 
 #endif

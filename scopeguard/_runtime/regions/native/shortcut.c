@@ -25,26 +25,36 @@ static PyObject *swap_map(PyObject *map)
     return before;
 }
 
-static int is_same(PyObject *object, void *other)
-{
-    return object == other;
-}
-
-/* Maps made from this one copy its root but share deeper nodes. Only a handler in the root gains
- * a reference from them, and that is how we learn of tasks that still have it. */
-static bool has_in_root(PyObject *map, PyObject *handler)
-{
-    PyObject *root = (PyObject *)((PyHamtObject *)map)->h_root;
-    return Py_TYPE(root)->tp_traverse(root, is_same, handler);
-}
-
 #else
 
 #define current_map() NULL
 #define swap_map(map) (map)
-#define has_in_root(map, handler) false
 
 #endif
+
+typedef struct {
+    Shortcut *shortcut;
+    PyObject *handler;
+} Search;
+
+/* Returns 1 if `object` is the handler or leads to it, and then has added the way to the path. */
+static int find_path(PyObject *object, void *argument)
+{
+    Search *search = argument;
+    Shortcut *self = search->shortcut;
+    if (object == search->handler) {
+        return 1;
+    }
+    bool is_node = !PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE) &&
+                   strncmp(Py_TYPE(object)->tp_name, "hamt", 4) == 0;
+    if (!is_node || self->path_length == LONGEST_PATH) {
+        return 0;
+    }
+    self->path[self->path_length++] = object;
+    int found = Py_TYPE(object)->tp_traverse(object, find_path, search);
+    self->path_length -= !found;
+    return found;
+}
 
 static PyObject *remembered_outside(const Shortcut *self)
 {
@@ -59,10 +69,10 @@ static int enter_and_remember(Shortcut *self, PyObject *handler, PyObject *on_st
         return -1;
     }
     bool is_unchanged = self->outside && self->outside == current_map(); /* by a finalizer */
-    if (numpy_set_handler(handler) < 0) {
+    if (numpy_pin_error_state() < 0 || numpy_set_handler(handler) < 0) {
         return -1;
     }
-    if (is_unchanged && has_in_root(current_map(), handler)) {
+    if (is_unchanged && find_path(current_map(), &(Search){self, handler})) {
         self->inside = Py_NewRef(current_map());
     }
     return 0;
@@ -92,7 +102,12 @@ bool shortcut_leave(Shortcut *self)
 
 bool shortcut_is_shared(const Shortcut *self)
 {
-    return self->inside && Py_REFCNT(self->inside) > 1;
+    for (int step = 0; step < self->path_length; step++) {
+        if (Py_REFCNT(self->path[step]) > 1) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool shortcut_is_stale(const Shortcut *self)

@@ -13,10 +13,17 @@
 #include <Python.h>
 #include <stdbool.h>
 
+/* The map itself, and a node for each five bits of a hash and for a collision. */
+#define LONGEST_PATH 9
+
 typedef struct {
     PyObject *weak_outside;
     PyObject *outside; /* only between entering and leaving */
     PyObject *inside;  /* holds one reference to the handler */
+    /* The objects from `inside` down to the handler, borrowed. Maps share what they do not change,
+     * so another reference to any of these is some other context's way to the handler. */
+    PyObject *path[LONGEST_PATH];
+    int path_length;
 } Shortcut;
 
 /* Makes `handler`, which must be the same each time, current. `on_stale` is a weak reference's
@@ -26,7 +33,7 @@ int shortcut_enter(Shortcut *shortcut, PyObject *handler, PyObject *on_stale);
 /* Undoes shortcut_enter. If it cannot, it forgets the maps and returns false. */
 bool shortcut_leave(Shortcut *shortcut);
 
-/* Whether some context, a task's perhaps, was copied from the inside map and still has it. */
+/* Whether a context copied from the inside map, a task's perhaps, still has the handler. */
 bool shortcut_is_shared(const Shortcut *shortcut);
 
 /* A stale shortcut is of no use, and keeps the old values of variables alive. */
