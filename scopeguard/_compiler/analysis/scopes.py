@@ -23,6 +23,7 @@ AFFINE = "scopeguard.affine"
 With = ast.With | ast.AsyncWith
 
 _HOPS = 4  # through variables, return annotations and base classes; also ends a cycle
+_NEVER_AFFINE = sys.stdlib_module_names | {"pytest", "scopeguard"}
 # Each returns an `io` object, whose `__exit__` only calls close().
 _OPENERS = frozenset(
     {"builtins.open", "os.fdopen", "tempfile.TemporaryFile", "tokenize.open"}
@@ -48,11 +49,17 @@ class AffineGenerator(NamedTuple):
     definition: Function
 
 
+class ImportedFunction(NamedTuple):
+    """It may be an `@affine` generator, which only a run-time test can tell."""
+
+    name: str
+
+
 class File(NamedTuple):
     opener: str
 
 
-Evidence = AffineClass | AffineGenerator | File
+Evidence = AffineClass | AffineGenerator | ImportedFunction | File
 
 
 def acquisition(call: ast.Call, target: ast.expr | None) -> Acquisition | None:
@@ -73,7 +80,7 @@ def is_surely_callable(module: Module, terminal: ast.expr) -> bool:
     """Whether an explicit terminal needs no run-time test for None."""
     if isinstance(terminal, ast.Lambda):
         return True
-    if definition := definition_of(module, terminal):
+    if definition := definition_of(module, terminal) or _method_of_class(module, terminal):
         return not definition.decorator_list or is_bare_function(module, definition)
     package, _, name = (module.qualified(terminal) or "").rpartition(".")
     # Nothing is imported to find out: a module that is not loaded just keeps the test.
@@ -106,6 +113,15 @@ def evidence(module: Module, value: ast.expr, hops: int = _HOPS) -> Evidence | N
     return _instance_of(module, callee.returns) if callee else None
 
 
+def imported_function(module: Module, value: ast.expr) -> ImportedFunction | None:
+    """The callee, if `value` calls an imported name that is not a class's, going by its case."""
+    dotted = module.qualified(value.func) if isinstance(value, ast.Call) else None
+    if not dotted or dotted.partition(".")[0] in _NEVER_AFFINE:
+        return None
+    name = dotted.rpartition(".")[2]
+    return None if name.lstrip("_")[:1].isupper() else ImportedFunction(name)
+
+
 def _opener(module: Module, callee: ast.expr) -> str | None:
     match callee:
         case ast.Attribute(ast.Call(path), "open") if module.qualified(path) == "pathlib.Path":
@@ -118,11 +134,18 @@ def _method_called(module: Module, callee: ast.expr) -> Function | None:
     """The method, in `self.method` or `Class.method`."""
     if not isinstance(callee, ast.Attribute) or not isinstance(callee.value, ast.Name):
         return None
-    owner: ast.AST | None = definition_of(module, callee.value)
     function = module.function_of(callee)
     if function and [each.arg for each in function.args.args[:1]] == [callee.value.id]:
         owner = module.parent(function)
-    return method_of(module, owner, callee.attr) if isinstance(owner, ast.ClassDef) else None
+        return method_of(module, owner, callee.attr) if isinstance(owner, ast.ClassDef) else None
+    return _method_of_class(module, callee)
+
+
+def _method_of_class(module: Module, dotted: ast.expr) -> Function | None:
+    if not isinstance(dotted, ast.Attribute):
+        return None
+    owner = definition_of(module, dotted.value)
+    return method_of(module, owner, dotted.attr) if isinstance(owner, ast.ClassDef) else None
 
 
 def _instance_of(module: Module, annotation: ast.expr | None) -> AffineClass | None:

@@ -15,6 +15,7 @@ from scopeguard._compiler.analysis.scopes import (
     AffineGenerator,
     Evidence,
     File,
+    ImportedFunction,
     With,
 )
 from scopeguard._compiler.lowering.scopes_forms import SharedNames, Site, plain_with
@@ -89,6 +90,8 @@ def _choose(plan: Plan, prover: Prover, statement: With, acquired: Acquisition) 
 
 def _usable_evidence(plan: Plan, statement: With, acquired: Acquisition) -> Evidence | None:
     evidence = scopes.evidence(plan.module, acquired.value)
+    if evidence is None and isinstance(statement, ast.With):
+        return scopes.imported_function(plan.module, acquired.value)
     if isinstance(evidence, AffineClass):
         # The type test reads a name that is set right after the class.
         definition = evidence.definition
@@ -105,6 +108,8 @@ def _why_inline(evidence: Evidence | None) -> str:
             return f"`{definition.name}` is an `@affine` class"
         case AffineGenerator(definition):
             return f"`{definition.name}` is an `@affine` generator"
+        case ImportedFunction(name):
+            return f"`{name}` is imported, and is driven directly if it is an `@affine` generator"
         case File(opener):
             return f"`{opener}` is a standard acquisition"
     return "the terminal is explicit"

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis import markers, scopes
-from scopeguard._compiler.analysis.scopes import Acquisition, AffineClass, Evidence, With
+from scopeguard._compiler.analysis.scopes import Acquisition, AffineClass, Evidence, File, With
 from scopeguard._compiler.pieces import Code
 from scopeguard._compiler.plan import Plan
 from scopeguard._compiler.source import Span
@@ -46,6 +46,18 @@ _JUMPS_OUT = """
     finally:
         if {live}:
             {end}
+"""
+# Loops, not next(): CPython resumes the generator in line, and looks for no signal afterwards.
+_START_GENERATOR = """
+    {held} = {generator}
+    for {bound} in {held}:
+        break
+    else:
+        {rt}.did_not_yield()
+"""
+_END_GENERATOR = """
+    for {yielded} in {held}:
+        {rt}.did_not_stop({held})
 """
 _REAL_WITH = """
     {raised} = None
@@ -107,7 +119,7 @@ class _Steps(NamedTuple):
 
     start: Code
     end: Code
-    resource: str  # the arguments that tell `unwind` what to end
+    unwind: str  # the call that ends it while `{error}` propagates
     may_swallow: bool = True
 
 
@@ -145,7 +157,7 @@ class Site:
     def inline(self, body: Hole, *, jumps: bool) -> Code:
         steps = self._steps(has_calls=True)
         error = self._names.error(self._statement)
-        call = f"{{await}}{{rt}}.unwind{{_async}}({error}, {steps.resource})"
+        call = steps.unwind
         unwind = f"if not {call}:\n    raise" if steps.may_swallow else f"{call}\nraise"
         return self._code(
             _JUMPS_OUT if jumps else _FALLS_THROUGH,
@@ -153,7 +165,7 @@ class Site:
             live=self._fresh(f"{self._hint}_live") if jumps else None,
             body=body,
             error=error,
-            unwind=self._code(unwind),
+            unwind=self._code(unwind, error=error),
             end=steps.end,
         )
 
@@ -174,7 +186,15 @@ class Site:
             return self._any_terminal(terminal)
         if isinstance(self._evidence, AffineClass):
             return self._affine_class(self._evidence)
-        return self._entered()
+        value = self._acquired.value
+        if self._is_async or isinstance(self._evidence, File) or not isinstance(value, ast.Call):
+            return self._entered()
+        return self._driven(value) if self._is_plain_call(value) else self._entered()
+
+    def _is_plain_call(self, call: ast.Call) -> bool:
+        """Whether the arguments follow the callee at once, so that the two can be copied apart."""
+        source = self._plan.module.source
+        return source.text.startswith("(", source.span(call.func).end)
 
     def _known_terminal(self, terminal: ast.expr, has_calls: bool) -> _Steps:
         target = self._acquired.target
@@ -190,7 +210,7 @@ class Site:
         else:
             end = terminal.id
         start = self._code("\n".join(lines), terminal=terminal)
-        return _Steps(start, self._call(f"{end}({held})"), f"{held}, {end}", may_swallow=False)
+        return _Steps(start, self._call(f"{end}({held})"), _unwind(held, end), may_swallow=False)
 
     def _any_terminal(self, terminal: ast.expr) -> _Steps:
         held, end = self._fresh(self._hint), self._fresh(_hint(terminal, "end"))
@@ -198,35 +218,42 @@ class Site:
         start = self._code(
             f"{held} = {{value}}\n{end} = {{terminal}}\n{{check}}",
             terminal=terminal,
-            check=self._check(test, f"not {test}", held, end, f"{held}, {end}"),
+            check=self._check(f"not {test}", held, end, f"{held}, {end}"),
         )
-        return _Steps(start, self._call(f"{end}({held})"), f"{held}, {end}")
+        return _Steps(start, self._call(f"{end}({held})"), _unwind(held, end))
 
     def _affine_class(self, evidence: AffineClass) -> _Steps:
         held = self._fresh(self._hint)
         kind = f"{self._builtin('type')}({held})"
         expected = self._names.affine_class(evidence, self._is_async)
         arguments = f'{held}, method="{evidence.method}"'
-        check = self._check(
-            f"{kind} is {expected}", f"{kind} is not {expected}", held, held, arguments
-        )
+        check = self._check(f"{kind} is not {expected}", held, held, arguments)
         start = self._code(f"{held} = {{value}}\n{{check}}", check=check)
-        return _Steps(start, self._call(f"{held}.{evidence.method}()"), held)
+        return _Steps(start, self._call(f"{held}.{evidence.method}()"), _unwind(held))
 
-    def _check(self, passes: str, fails: str, held: str, replaced: str, arguments: str) -> Code:
-        """Bind the name if the test passes. Otherwise put a stand-in in place of `replaced`."""
-        stand_in = f"{{await}}{{rt}}.stand_in{{_async}}({arguments})"
-        if self._name is None:
-            return self._code(f"if {fails}:\n    {self._bind_pair(replaced, stand_in)}")
-        bind = self._bind_pair(replaced, stand_in)
-        return self._code(f"if {passes}:\n    {{name}} = {held}\nelse:\n    {bind}")
+    def _check(self, mismatch: str, held: str, replaced: str, arguments: str) -> Code:
+        """Bind the name. On a mismatch, put a stand-in in place of `replaced` too."""
+        stand_in = self._bind_pair(replaced, f"{{await}}{{rt}}.stand_in{{_async}}({arguments})")
+        otherwise = f"else:\n    {{name}} = {held}" if self._name else ""
+        return self._code(f"if {mismatch}:\n    {stand_in}\n{otherwise}")
+
+    def _driven(self, call: ast.Call) -> _Steps:
+        held, yielded = self._fresh(self._hint), self._fresh("yielded")
+        source = self._plan.module.source
+        arguments = Span(source.span(call.func).end, source.span(call).end)
+        template = "{rt}.generator_of({callee}){arguments}"
+        generator = self._code(template, at=call, callee=call.func, arguments=arguments)
+        bound = self._name or yielded
+        start = self._code(_START_GENERATOR, held=held, generator=generator, bound=bound)
+        end = self._code(_END_GENERATOR, held=held, yielded=yielded)
+        return _Steps(start, end, f"{{rt}}.throw_into({held}, {{error}})")
 
     def _entered(self) -> _Steps:
         held = self._fresh(self._hint)
         enter = self._code("{await}{rt}.enter{_async}({value})", at=self._acquired.call)
         start = self._code(self._bind_pair(held, "{enter}"), enter=enter)
         end = f"await {held}.aclose()" if self._is_async else f"{held}.close()"
-        return _Steps(start, self._code(end), held)
+        return _Steps(start, self._code(end), _unwind(held))
 
     def _bind_pair(self, second: str, pair: str) -> str:
         if self._name is not None:
@@ -281,6 +308,10 @@ def plain_with(plan: Plan, statement: With, items: list[ast.withitem], body: Hol
     return plan.code(
         f"{_keyword(statement)} {{header}}:\n    {{body}}", at, header=header, body=body
     )
+
+
+def _unwind(*resource: str) -> str:
+    return f"{{await}}{{rt}}.unwind{{_async}}({{error}}, {', '.join(resource)})"
 
 
 def _keyword(statement: With) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from scopeguard._runtime.scopes.generators import manager_factory
+from scopeguard._runtime.scopes.generators import new_manager
 from scopeguard._runtime.scopes.terminals import DECLARATION
 
 TYPE_CHECKING = False
@@ -60,9 +60,22 @@ def _manage_generator(function: Any) -> object:
 
         return asynccontextmanager(function)
     if flags & _CO_GENERATOR:
-        return update_wrapper(manager_factory(function), function)
+        return update_wrapper(_acquirer(function), function)
     name = getattr(function, "__qualname__", function)
     raise TypeError(f"@affine applies to a class or to a function that yields, not to {name!r}")
+
+
+def _acquirer(function: Any) -> Any:
+    """A real function, as `inspect` and `mock` expect. Its closure holds `function` alone."""
+
+    def acquire(*args: Any, **kwargs: Any) -> Any:
+        generator = function(*args, **kwargs) if kwargs else function(*args)
+        return new_manager(generator, function, args, kwargs)
+
+    return acquire
+
+
+ACQUIRE_CODE = _acquirer(None).__code__
 
 
 def _generator_flags(function: Any) -> int:

@@ -7,8 +7,9 @@ import sys
 
 from scopeguard._runtime.scopes import failures
 from scopeguard._runtime.scopes.asynchronous import AsyncScope, awaited
-from scopeguard._runtime.scopes.scope import is_async_method, scoped
-from scopeguard._runtime.scopes.terminals import DECLARATION, StandIn
+from scopeguard._runtime.scopes.generators import did_not_stop, did_not_yield
+from scopeguard._runtime.scopes.scope import scoped
+from scopeguard._runtime.scopes.terminals import DECLARATION, StandIn, is_async_method
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
     from scopeguard._runtime.scopes.signatures import (
         enter,
         enter_async,
+        generator_of,
         manager,
         manager_async,
+        throw_into,
         unwind,
         unwind_async,
     )
@@ -26,20 +29,24 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 else:
     from scopeguard._runtime.scopes.asynchronous import enter_async, manager_async, unwind_async
-    from scopeguard._runtime.scopes.scope import enter, manager, unwind
+    from scopeguard._runtime.scopes.scope import enter, generator_of, manager, throw_into, unwind
 
 __all__ = [
     "BodyError",
     "affine_class",
     "awaited",
     "builtins",
+    "did_not_stop",
+    "did_not_yield",
     "enter",
     "enter_async",
+    "generator_of",
     "manager",
     "manager_async",
     "raise_primary",
     "stand_in",
     "stand_in_async",
+    "throw_into",
     "unwind",
     "unwind_async",
 ]

@@ -1,10 +1,11 @@
-"""The context manager that an `@affine` generator function returns."""
+# cython: binding=False
+"""Drives an `@affine` generator: through a context manager, or bare in a lowered scope."""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
 _FINISHED = object()
 
@@ -19,11 +20,18 @@ class GeneratorManager:
     kwargs: Any
 
     def __enter__(self) -> Any:
-        return self.start()
+        if self.function is None:
+            raise RuntimeError("an @affine generator can be entered only once: call it again")
+        self.function = self.args = self.kwargs = None
+        bound = next(self.generator, _FINISHED)
+        if bound is _FINISHED:
+            did_not_yield()
+        return bound
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
         if kind is None:
-            self.close()
+            if next(self.generator, _FINISHED) is not _FINISHED:
+                did_not_stop(self.generator)
             return False
         return self.throw(kind() if error is None else error, traceback)
 
@@ -35,23 +43,6 @@ class GeneratorManager:
 
     def __repr__(self) -> str:
         return f"<affine {self.generator!r}>"
-
-    def start(self) -> Any:
-        if self.function is None:
-            raise RuntimeError("an @affine generator can be entered only once: call it again")
-        self.function = self.args = self.kwargs = None
-        bound = next(self.generator, _FINISHED)
-        if bound is _FINISHED:
-            raise RuntimeError("generator didn't yield")
-        return bound
-
-    def close(self) -> None:
-        """Run the rest of the generator, after a body that did not fail."""
-        if self.function is None and next(self.generator, _FINISHED) is not _FINISHED:
-            try:
-                raise RuntimeError("generator didn't stop")
-            finally:
-                self.generator.close()
 
     def throw(self, error: Any, traceback: Any) -> bool:
         """Raise `error` at the yield. True if the generator swallows it."""
@@ -80,19 +71,21 @@ def _wraps_stop_iteration(outcome: BaseException, error: BaseException) -> bool:
     )
 
 
-def _new_manager(function: Any, args: Any, kwargs: Any) -> GeneratorManager:
+def did_not_yield() -> NoReturn:
+    raise RuntimeError("generator didn't yield")
+
+
+def did_not_stop(generator: Any) -> NoReturn:
+    try:
+        raise RuntimeError("generator didn't stop")
+    finally:
+        generator.close()
+
+
+def new_manager(generator: Any, function: Any, args: Any, kwargs: Any) -> Any:
     manager = GeneratorManager.__new__(GeneratorManager)
-    manager.generator = function(*args, **kwargs) if kwargs else function(*args)
+    manager.generator = generator
     manager.function = function
     manager.args = args
     manager.kwargs = kwargs
     return manager
-
-
-def manager_factory(function: Any) -> Any:
-    """A function that calls the generator function `function` and returns its manager."""
-
-    def acquire(*args: Any, **kwargs: Any) -> Any:
-        return _new_manager(function, args, kwargs)
-
-    return acquire

@@ -12,8 +12,9 @@ import types
 
 from scopeguard._runtime.scopes import terminals
 from scopeguard._runtime.scopes.asynchronous import AsyncScope
+from scopeguard._runtime.scopes.declarations import ACQUIRE_CODE
 from scopeguard._runtime.scopes.failures import stays_primary
-from scopeguard._runtime.scopes.generators import GeneratorManager
+from scopeguard._runtime.scopes.generators import new_manager
 from scopeguard._runtime.scopes.terminals import StandIn
 
 TYPE_CHECKING = False
@@ -21,10 +22,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 _COMPILED = type(lambda: None) is not types.FunctionType
+_ACQUIRE_CODE = ACQUIRE_CODE
+_CLOSE = "close"
 _DECLARATION = terminals.DECLARATION
 _FILE_EXIT = _io._IOBase.__exit__
-_FunctionType = types.FunctionType
-_MethodType = types.MethodType
+_NO_MORE_STEPS = iter(())
 
 
 class Scope:
@@ -65,6 +67,8 @@ class Scope:
             self.exit(None, None, None)
         elif self.terminal is not None:
             self.terminal(self.value)
+        elif self.method is _CLOSE:
+            self.value.close()  # without the bound method that getattr() makes
         else:
             getattr(self.value, self.method)()
 
@@ -83,16 +87,39 @@ class Scope:
         return False
 
 
+class Steps:
+    """Stands in for a generator function that turned out not to be `@affine`, and its generator.
+
+    The first loop over it enters the scope, and the second ends it. CPython does not look for
+    signals after `__iter__` as it does after a call, so a lock is as safe here as under `with`.
+    """
+
+    function: Any
+    scope: Scope
+    is_entered: bool
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Steps:
+        self.scope = _new_scope(self.function(*args, **kwargs), None)
+        return self
+
+    def __iter__(self) -> Any:
+        if self.is_entered:
+            self.scope.close()
+            return _NO_MORE_STEPS
+        self.is_entered = True
+        return iter((self.scope.__enter__(),))
+
+
 def _special(value: Any, name: Any) -> Any:
     if _COMPILED:
         return native_special(value, name)  # type: ignore[name-defined]  # noqa: F821
     return terminals.special(value, name)
 
 
-def is_async_method(method: Any) -> bool:
-    if type(method) is _MethodType:
-        method = method.__func__
-    return type(method) is _FunctionType and bool(method.__code__.co_flags & 0x80)  # CO_COROUTINE
+def _defines(value: Any, name: Any) -> Any:
+    if _COMPILED:
+        return native_defines(value, name)  # type: ignore[name-defined]  # noqa: F821
+    return terminals.special(value, name) is not None
 
 
 def _new_scope(value: Any, terminal: Any) -> Scope:
@@ -113,14 +140,9 @@ def _new_scope(value: Any, terminal: Any) -> Scope:
             scope.exit = _special(value, "__exit__")
             if scope.exit is not None:
                 return scope
-        scope.method = "close"
-    method = getattr(value, scope.method, None)
-    if callable(method):
-        scope.needs_async = is_async_method(method)
-    elif terminals.has_async_terminal(value):
-        scope.needs_async = True
-    else:
-        raise terminals.no_terminal(value)
+        scope.method = _CLOSE
+    if not (_COMPILED and native_has_plain_method(value, scope.method)):  # type: ignore[name-defined]  # noqa: F821
+        scope.needs_async = terminals.ends_asynchronously(value, scope.method)
     return scope
 
 
@@ -138,20 +160,15 @@ It ends by the first of these that it has: `terminal`, called with the value; th
 
 def manager(value: Any) -> Any:
     """What a real `with` should enter: `value` itself when the protocol is its terminal."""
-    if type(value) is GeneratorManager:
-        return value
-    scope = _new_scope(value, None)
-    return scope if scope.exit is None else value
+    is_manager = _defines(value, "__enter__") and _defines(value, "__exit__")
+    return value if is_manager and not _defines(value, _DECLARATION) else _new_scope(value, None)
 
 
 def enter(value: Any) -> Any:
     """Enter `value`. Returns what the name gets, and an object whose close() ends the scope."""
-    if type(value) is GeneratorManager:
-        generator = value
-        return generator.start(), value
     # This __exit__ only calls close().
     is_file = getattr(type(value), "__exit__", None) is _FILE_EXIT
-    if is_file and _special(value, _DECLARATION) is None:
+    if is_file and not _defines(value, _DECLARATION):
         return _special(value, "__enter__")(), value
     scope = _new_scope(value, None)
     return scope.__enter__(), scope
@@ -166,5 +183,32 @@ def unwind(error: Any, value: Any, terminal: Any = None) -> Any:
     scope = value if type(value) is Scope and terminal is None else _new_scope(value, terminal)
     try:
         return scope.__exit__(type(error), error, error.__traceback__)
+    finally:
+        del error  # a suppressed failure keeps this frame
+
+
+def generator_of(function: Any) -> Any:
+    """The generator function behind an `@affine` one. For any other, what can be driven alike."""
+    if _COMPILED:
+        found = native_generator_behind(function, _ACQUIRE_CODE)  # type: ignore[name-defined]  # noqa: F821
+    else:
+        found = terminals.generator_behind(function, _ACQUIRE_CODE)
+    if found is not None:
+        return found
+    steps = Steps.__new__(Steps)
+    steps.function = function
+    steps.is_entered = False
+    return steps
+
+
+def throw_into(generator: Any, error: Any) -> Any:
+    """`unwind` for what `generator_of` made."""
+    if type(generator) is Steps:
+        steps = generator
+        scope = steps.scope
+    else:
+        scope = _new_scope(new_manager(generator, None, None, None), None)
+    try:
+        return scope.end_after(type(error), error, error.__traceback__)
     finally:
         del error  # a suppressed failure keeps this frame

@@ -3,7 +3,7 @@
 Nothing is typed as swallowing an exception, so that a `return` in the block ends the function.
 """
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import (
     AbstractAsyncContextManager,
     AbstractContextManager,
@@ -88,5 +88,15 @@ async def enter_async(value: T) -> tuple[T, Any]: ...
 async def enter_async(value: Any) -> Any: ...
 
 
+@overload
+def generator_of(
+    function: Callable[P, AbstractContextManager[T, Any]],
+) -> Callable[P, Iterable[T]]: ...
+@overload
+def generator_of(function: Callable[P, T]) -> Callable[P, Iterable[T]]: ...
+def generator_of(function: Any) -> Any: ...
+
+
+throw_into: Callable[..., Literal[False]]
 unwind: Callable[..., Literal[False]]
 unwind_async: Callable[..., Awaitable[Literal[False]]]

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from types import FunctionType, MethodType
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 # The class attribute in which @affine records the name of the terminal method.
 DECLARATION = "__affine__"
+
+_CO_COROUTINE = 0x80
 
 
 class StandIn:
@@ -35,10 +39,29 @@ def special(value: object, name: str) -> Any:
     return None
 
 
-def has_async_terminal(value: object) -> bool:
+def generator_behind(callee: Any, acquire_code: object) -> Any:
+    """The generator function that `@affine` wrapped, bound as `callee` is. None for any other."""
+    function = callee.__func__ if type(callee) is MethodType else callee
+    if type(function) is not FunctionType or function.__code__ is not acquire_code:
+        return None
+    inner = function.__closure__[0].cell_contents  # type: ignore[index]
+    return inner if function is callee else MethodType(inner, callee.__self__)
+
+
+def is_async_method(method: Any) -> bool:
+    function = method.__func__ if type(method) is MethodType else method
+    return type(function) is FunctionType and bool(function.__code__.co_flags & _CO_COROUTINE)
+
+
+def ends_asynchronously(value: object, method: str) -> bool:
+    """Whether a value that is no context manager needs `async with`. TypeError if it cannot end."""
+    if callable(found := getattr(value, method, None)):
+        return is_async_method(found)
     if special(value, "__aenter__") is not None and special(value, "__aexit__") is not None:
         return True
-    return callable(getattr(value, "aclose", None))
+    if callable(getattr(value, "aclose", None)):
+        return True
+    raise no_terminal(value)
 
 
 def no_terminal(value: object) -> TypeError:

@@ -1,0 +1,148 @@
+"""Scopes against the code that they replace."""
+
+import sys
+import types
+from collections.abc import Iterator
+
+from benchmarks.harness import Ratio, best_times
+from scopeguard._compiler.pipeline import translate
+from scopeguard._compiler.source import Source
+from scopeguard._settings import Settings
+
+ROUNDS = 300
+COUNT = 1000
+
+LIBRARY = """
+from scopeguard import affine
+
+@affine
+def imported(number):
+    yield number
+
+def imported_release(handle):
+    handle.number = None
+"""
+
+PROGRAM = """
+import contextlib
+import threading
+from scopeguard import affine, noraise, scoped
+from bench_scopes_library import imported, imported_release
+
+class Handle:
+    def __init__(self, number):
+        self.number = number
+
+    def close(self):
+        self.number = None
+
+@affine("close")
+class Lease(Handle):
+    pass
+
+def release(handle):
+    handle.number = None
+
+@noraise
+def surely_release(handle):
+    handle.number = None
+
+def steps(number):
+    yield number
+
+managed = contextlib.contextmanager(steps)
+
+@affine
+def local(number):
+    yield number
+
+class Database:
+    @affine
+    def transaction(self, number):
+        yield number
+
+    @contextlib.contextmanager
+    def managed(self, number):
+        yield number
+
+database = Database()
+lock = threading.Lock()
+"""
+
+BY_HAND = "h = {}\ntry:\n    total += 1\nfinally:\n    {}"
+
+
+def block(header: str) -> str:
+    return f"with {header}:\n    total += 1"
+
+
+def loop(statement: str, *, lowered: bool) -> types.FunctionType:
+    """A function that runs `statement` COUNT times."""
+    body = statement.replace("\n", "\n        ")
+    text = f"{PROGRAM}\ndef run():\n    total = 0\n    for i in range({COUNT}):\n        {body}\n"
+    if lowered:
+        translation = translate(Source(text), Settings())
+        assert translation.decisions and all(each.lowered for each in translation.decisions)
+        text = translation.text
+    namespace: dict[str, types.FunctionType] = {}
+    exec(text, namespace)
+    return namespace["run"]
+
+
+def compare(
+    case: str,
+    header: str,
+    peer: str,
+    target: float | None = None,
+    *,
+    faster: bool = False,
+    lowered: bool = True,
+) -> Ratio:
+    runs = loop(block(header), lowered=lowered), loop(peer, lowered=False)
+    ours, theirs = best_times(*runs, rounds=ROUNDS, per=COUNT)
+    return Ratio(case, ours, theirs, target, faster)
+
+
+def measure() -> Iterator[Ratio]:
+    library = sys.modules["bench_scopes_library"] = types.ModuleType("bench_scopes_library")
+    exec(LIBRARY, vars(library))
+    yield from against_try_finally()
+    yield from against_contextlib()
+    yield compare("lowered scope on a lock / plain `with`", "scoped(lock)", block("lock"))
+    case = "un-rewritten scope on a lock / plain `with`"
+    yield compare(case, "scoped(lock)", block("lock"), lowered=False)
+
+
+def against_try_finally() -> Iterator[Ratio]:
+    for kind, header, value, end in (
+        ("explicit terminal", "Handle(i), release", "Handle(i)", "release(h)"),
+        ("straight-line", "Handle(i), surely_release", "Handle(i)", "surely_release(h)"),
+        ("`@affine` class", "Lease(i)", "Lease(i)", "h.close()"),
+        ("imported terminal", "Handle(i), imported_release", "Handle(i)", "imported_release(h)"),
+    ):
+        case = f"lowered scope, {kind} / hand-written `try`/`finally`"
+        yield compare(case, f"scoped({header}) as h", BY_HAND.format(value, end), 1.05)
+    case = "lowered scope, `close()` found at run time / hand-written `try`/`finally`"
+    yield compare(case, "scoped(Handle(i)) as h", BY_HAND.format("Handle(i)", "h.close()"))
+
+
+def against_contextlib() -> Iterator[Ratio]:
+    managed = block("managed(i) as h")
+    for kind, name in (("", "local"), ("imported ", "imported")):
+        case = f"{kind}`@affine` generator against `@contextmanager`"
+        yield compare(case, f"scoped({name}(i)) as h", managed, 5, faster=True)
+    case = "`@affine` method of an unknown object against `@contextmanager`"
+    peer = block("database.managed(i) as h")
+    yield compare(case, "scoped(database.transaction(i)) as h", peer, faster=True)
+    case = "`@affine` generator under plain `with` against `@contextmanager`"
+    yield compare(case, "local(i) as h", managed, faster=True, lowered=False)
+    three = ", ".join(f"scoped(Handle(i), release) as {name}" for name in "abc")
+    for way, push in (
+        ("enter_context", "{0} = stack.enter_context(contextlib.closing(Handle(i)))"),
+        ("callback", "{0} = Handle(i); stack.callback(release, {0})"),
+    ):
+        peer = "\n    ".join([block("contextlib.ExitStack() as stack"), *map(push.format, "abc")])
+        yield compare(f"three resources against `ExitStack.{way}`", three, peer, 8, faster=True)
+    case = "un-rewritten `scoped` / `contextlib.closing`"
+    peer = block("contextlib.closing(Handle(i)) as h")
+    yield compare(case, "scoped(Handle(i)) as h", peer, 1, lowered=False)
