@@ -55,8 +55,8 @@ class ImportedFunction(NamedTuple):
     name: str
 
 
-class File(NamedTuple):
-    opener: str
+class File:
+    """What a standard acquisition such as `open` returns."""
 
 
 Evidence = AffineClass | AffineGenerator | ImportedFunction | File
@@ -102,8 +102,8 @@ def evidence(module: Module, value: ast.expr, hops: int = _HOPS) -> Evidence | N
         return found or _instance_of(module, bindings[0].annotation)
     if not isinstance(value, ast.Call):
         return None
-    if opener := _opener(module, value.func):
-        return File(opener)
+    if _opens_file(module, value.func):
+        return File()
     callee = definition_of(module, value.func) or _method_called(module, value.func)
     if isinstance(callee, ast.ClassDef):
         method = _declared_terminal(module, callee)
@@ -122,12 +122,11 @@ def imported_function(module: Module, value: ast.expr) -> ImportedFunction | Non
     return None if name.lstrip("_")[:1].isupper() else ImportedFunction(name)
 
 
-def _opener(module: Module, callee: ast.expr) -> str | None:
+def _opens_file(module: Module, callee: ast.expr) -> bool:
     match callee:
-        case ast.Attribute(ast.Call(path), "open") if module.qualified(path) == "pathlib.Path":
-            return "Path.open"
-    name = module.qualified(callee)
-    return name.removeprefix("builtins.") if name in _OPENERS else None
+        case ast.Attribute(ast.Call(path), "open"):
+            return module.qualified(path) == "pathlib.Path"
+    return module.qualified(callee) in _OPENERS
 
 
 def _method_called(module: Module, callee: ast.expr) -> Function | None:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis import scopes
-from scopeguard._compiler.analysis.noraise import Obstacle, Prover
+from scopeguard._compiler.analysis.noraise import Obstacle, Prover, quote
 from scopeguard._compiler.analysis.scopes import (
     Acquisition,
     AffineClass,
@@ -73,17 +73,19 @@ def _acquisition(plan: Plan, call: ast.Call) -> Acquisition | None:
 
 def _choose(plan: Plan, prover: Prover, statement: With, acquired: Acquisition) -> _Choice:
     evidence = None if acquired.terminal else _usable_evidence(plan, statement, acquired)
+    value = quote(plan.module, acquired.value)
     if not acquired.terminal and not evidence:
-        reason = "nothing here shows the terminal, and only `with` is atomic against Ctrl-C"
-        advice = "for a resource that is not a lock, pass its terminal: `scoped(value, terminal)`"
+        reason = f"{value} may be a lock, and only `with` is atomic against Ctrl-C"
+        advice = "if it needs no `__enter__` and is not a lock, write `scoped(value, terminal)`"
         return _Choice(acquired, None, REAL_WITH, reason, advice)
-    inline = _Choice(acquired, evidence, INLINE, _why_inline(evidence))
+    inline = _Choice(acquired, evidence, INLINE, _why_inline(evidence, value))
+    kept = f"{inline.reason}; not straight-line, because"
     if not scopes.has_noraise_terminal(plan.module, statement, acquired, evidence):
-        return inline._replace(reason=f"{inline.reason}; the terminal is not `@noraise`")
+        return inline._replace(reason=f"{kept} the terminal is not known to be `@noraise`")
     if not plan.settings.straight_line:
-        return inline._replace(reason=f"{inline.reason}; `straight-line` is off")
+        return inline._replace(reason=f"{kept} `straight-line` is off")
     if obstacle := _obstacle(plan, prover, statement, evidence):
-        return inline._replace(reason=f"{inline.reason}; {obstacle.reason}", cause=obstacle.node)
+        return inline._replace(reason=f"{kept} {obstacle.reason}", cause=obstacle.node)
     reason = "the terminal is `@noraise`, and the body is proven not to raise"
     return inline._replace(outcome=STRAIGHT_LINE, reason=reason)
 
@@ -102,7 +104,7 @@ def _usable_evidence(plan: Plan, statement: With, acquired: Acquisition) -> Evid
     return evidence
 
 
-def _why_inline(evidence: Evidence | None) -> str:
+def _why_inline(evidence: Evidence | None, value: str) -> str:
     match evidence:
         case AffineClass(definition):
             return f"`{definition.name}` is an `@affine` class"
@@ -110,9 +112,9 @@ def _why_inline(evidence: Evidence | None) -> str:
             return f"`{definition.name}` is an `@affine` generator"
         case ImportedFunction(name):
             return f"`{name}` is imported, and is driven directly if it is an `@affine` generator"
-        case File(opener):
-            return f"`{opener}` is a standard acquisition"
-    return "the terminal is explicit"
+        case File():
+            return f"{value} is a standard acquisition"
+    return f"the terminal of {value} is explicit"
 
 
 def _obstacle(

@@ -2,6 +2,6 @@
 
 from scopeguard._compiler.analysis.noraise.functions import declares_noraise
 from scopeguard._compiler.analysis.noraise.promises import broken_promises
-from scopeguard._compiler.analysis.noraise.proof import Obstacle, Prover
+from scopeguard._compiler.analysis.noraise.proof import Obstacle, Prover, quote
 
-__all__ = ["Obstacle", "Prover", "broken_promises", "declares_noraise"]
+__all__ = ["Obstacle", "Prover", "broken_promises", "declares_noraise", "quote"]

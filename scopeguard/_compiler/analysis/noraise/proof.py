@@ -22,6 +22,13 @@ from scopeguard._compiler.analysis.statements import LOOPS, TRIES, WITHS, own_st
 _LONGEST_QUOTE = 40
 
 
+def quote(module: Module, node: ast.AST) -> str:
+    """Some source, short enough to stand in a reason."""
+    text = module.source.segment(node)
+    line = text.splitlines()[0][:_LONGEST_QUOTE]
+    return f"`{line}`" if line == text else f"`{line} ...`"
+
+
 class Obstacle(Exception):
     """Why the proof fails, and where."""
 
@@ -102,6 +109,7 @@ class _Check:
     ) -> None:
         self._prover = prover
         self._module = prover.module
+        self._quote = partial(quote, prover.module)
         self._function = function
         self._scope = scope
         self._methods = methods or {}
@@ -243,8 +251,3 @@ class _Check:
 
     def _may_raise(self, node: ast.AST) -> Obstacle:
         return Obstacle(node, f"{self._quote(node)} may raise")
-
-    def _quote(self, node: ast.AST) -> str:
-        text = self._module.source.segment(node)
-        line = text.splitlines()[0][:_LONGEST_QUOTE]
-        return f"`{line}`" if line == text else f"`{line} ...`"
