@@ -7,16 +7,14 @@ long as the container's own iterator would hold it, so a loop left as written be
 import ast
 
 from scopeguard._compiler.analysis.guards import GuardedLoop, guarded_loops
-from scopeguard._compiler.pieces import Code
 from scopeguard._compiler.plan import Plan
-from scopeguard._compiler.source import Span
 
 _GUARDED = """
-    {make}
+    {guard} = {rt}.LoopGuard()
     try:
         {loop}
     finally:
-        {release}
+        {guard}.release()
 """
 
 
@@ -39,24 +37,13 @@ def _guard(plan: Plan, loop: GuardedLoop) -> None:
     # A `try` for each, so that one guard's LockError cannot keep another's lock held.
     code = plan.code("{loop}", statement, loop=[statement])
     for guard in reversed(guards):
-        make = plan.code("{guard} = {rt}.LoopGuard()", statement, guard=guard)
-        release = _release(plan, guard, statement)
-        code = plan.code(_GUARDED, statement, make=make, loop=code, release=release)
+        code = plan.code(_GUARDED, statement, guard=guard, loop=code)
     plan.replace(statement, code)
 
     if statement.orelse:
-        first = statement.orelse[0]
-        releases = plan.join("\n", (_release(plan, each, statement) for each in guards), statement)
-        plan.replace(
-            first, plan.code("{releases}\n{first}", first, releases=releases, first=[first])
-        )
-
-
-def _release(plan: Plan, guard: str, statement: ast.For) -> Code:
-    # An empty anchor is on no line. On the `for` line, a `break` would look to coverage as if
-    # the loop had run out.
-    start = plan.module.source.span(statement).start
-    return plan.code("{guard}.release()", Span(start, start), guard=guard)
+        first = statement.orelse[:1]
+        template = "".join(f"{guard}.release()\n" for guard in guards) + "{first}"
+        plan.replace(first, plan.code(template, statement, first=first))
 
 
 def _explain(plan: Plan, loop: GuardedLoop) -> None:
