@@ -22,6 +22,19 @@ cdef extern from *:
         return frame ? PyFrame_GetLasti(frame) : -1;
     }
 
+    static inline PyObject *sg_handled_exception(void) {
+        PyObject *error = PyErr_GetHandledException();
+        return error ? error : Py_NewRef(Py_None);
+    }
+
+    static inline int sg_list_append(PyObject *list, PyObject *value) {
+        Py_ssize_t size = PyList_GET_SIZE(list);
+        if (size >= ((PyListObject *)list)->allocated) return PyList_Append(list, value);
+        ((PyListObject *)list)->ob_item[size] = Py_NewRef(value);
+        Py_SET_SIZE(list, size + 1);
+        return 0;
+    }
+
     /* The value of a one-digit int that is not negative, or else a negative number. */
     static inline Py_ssize_t sg_small_index(PyObject *index) {
         if (!PyLong_CheckExact(index)) return -1;
@@ -56,12 +69,14 @@ cdef extern from *:
     #define sg_has_type(value, kind) PyObject_TypeCheck(value, (PyTypeObject *)(kind))
     """
     Py_ssize_t list_size "PyList_GET_SIZE"(object)
+    int list_append "sg_list_append"(object, object) except -1
     object list_item "sg_list_item"(object, Py_ssize_t)
     int list_store "PyList_Type.tp_as_mapping->mp_ass_subscript"(object, object, object) except -1
     int dict_store "PyDict_SetItem"(object, object, object) except -1
     Py_ssize_t size "sg_size"(object)
     bint may_be_lock_counted "sg_may_be_lock_counted"(object)
     bint has_type "sg_has_type"(object, object)
+    object handled_exception "sg_handled_exception"()
     object caller_code "sg_caller_code"()
     int caller_offset "sg_caller_offset"()
     void publish "sg_publish"(object, const char *)

@@ -3,8 +3,6 @@ cimport cython
 from scopeguard._runtime.containers cimport c_primitives as primitives
 from scopeguard._runtime.containers.locks cimport Hold, Locks
 
-cdef object _handled_exception
-
 cdef bint _inherits_locking(kind) except -1
 cdef bint _may_report_resize(current, at_start) except -1
 

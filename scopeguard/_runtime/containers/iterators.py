@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-import sys
-
 from scopeguard._runtime.containers import messages, primitives
 from scopeguard._runtime.containers.locks import Hold, Locks
 
@@ -91,12 +89,11 @@ class ListIterator(LockedIterator):
             raise StopIteration
         if primitives.list_size(hold.container) != hold.size:
             self.fail(hold)
-        position = self.position
-        if position >= hold.size:
+        if self.position >= hold.size:
             self.finish()
             raise StopIteration
-        self.position = position + 1
-        return primitives.list_item(hold.container, position)
+        self.position += 1
+        return primitives.list_item(hold.container, self.position - 1)
 
     def __length_hint__(self) -> Any:
         return 0 if self.hold is None else self.hold.size - self.position
@@ -148,7 +145,7 @@ class LoopGuard:
 
     def _take_over(self, iterator: Any) -> Any:
         self.iterable = None
-        self.handled = _handled_exception()
+        self.handled = primitives.handled_exception()
         self.hold = iterator.hold
         if self.stepwise:
             return iterator
@@ -166,7 +163,7 @@ class LoopGuard:
         if hold is None:
             return
         hold.release()
-        if hold.was_resized and _may_report_resize(_handled_exception(), handled):
+        if hold.was_resized and _may_report_resize(primitives.handled_exception(), handled):
             raise messages.resized(hold)
 
     def __del__(self) -> None:
@@ -189,6 +186,3 @@ def _may_report_resize(current: BaseException | None, at_start: BaseException | 
         return True
     # The built-in iterator of a dict or a set has noticed first.
     return type(current) is RuntimeError and "changed size during iteration" in str(current)
-
-
-_handled_exception = sys.exception

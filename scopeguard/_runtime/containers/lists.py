@@ -37,7 +37,7 @@ class LockedList(list["Any"]):
         # The tests repeat what the calls would find, which makes the usual append a third faster.
         if self._locks.count or self._locks.handle is not None:
             self._locks.check_resize(self, "append to")
-        list.append(self, value)
+        primitives.list_append(self, value)
         if primitives.may_be_lock_counted(value):
             self._locks.adopt(value)
 
@@ -142,7 +142,7 @@ class LockedList(list["Any"]):
             if held_back or not self._locks.admits(value):
                 held_back.append(value)
             else:
-                list.append(self, value)
+                primitives.list_append(self, value)
                 self._locks.adopt(value)
         return held_back
 

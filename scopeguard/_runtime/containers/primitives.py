@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 _RUNTIME = "scopeguard._runtime."
 
 list_size = list.__len__
+list_append = list.append
 list_item = list.__getitem__
 list_store = list.__setitem__
 dict_store = dict.__setitem__
+handled_exception = sys.exception
 
 
 def size(container: Any) -> int:
