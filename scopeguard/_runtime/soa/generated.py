@@ -37,6 +37,17 @@ def column(
     The field is a lambda, not a string, so that type checkers and renaming tools follow it.
     An `in_place` column serves only as the target of augmented assignments.
     """
-    from scopeguard._runtime.soa.rows import open_column  # `scopeguard.rt` must not load NumPy
+    opened: Cells[Cell] = _open_column(rows, field(_FIELD_NAMES), in_place)
+    return opened
 
-    return open_column(rows, str(field(_FIELD_NAMES)), in_place)
+
+def _load_and_open_column(*arguments: "Any") -> "Any":
+    """Stands in until the first call, since importing `scopeguard.rt` must not load NumPy."""
+    global _open_column
+    from scopeguard._runtime.soa.rows import open_column
+
+    _open_column = open_column
+    return open_column(*arguments)
+
+
+_open_column: "Callable[..., Any]" = _load_and_open_column

@@ -61,7 +61,9 @@ class Loan(Liveness):
             raise BorrowError("cannot store through a read view; take a view with write()")
 
     def overlaps(self, memory: NDArray[Any] | None) -> bool:
-        return memory is None or self.memory is None or np.shares_memory(memory, self.memory)
+        if memory is None or self.memory is None or memory is self.memory:
+            return True
+        return np.shares_memory(memory, self.memory)
 
 
 class _Loans:

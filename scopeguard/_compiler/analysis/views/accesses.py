@@ -75,7 +75,7 @@ def _repeaters(module: Module, node: ast.AST) -> Iterator[ast.stmt]:
         if isinstance(parent, (*DEFINITIONS, ast.Lambda)):
             return
         if isinstance(parent, LOOPS):
-            pending |= child in parent.body or child is getattr(parent, "test", None)
+            pending |= child not in parent.orelse and child is not getattr(parent, "iter", None)
         if pending and isinstance(parent, ast.stmt) and not _is_elif(module, parent):
             pending = False
             yield parent

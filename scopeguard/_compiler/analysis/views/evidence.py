@@ -55,6 +55,8 @@ class ViewEvidence:
     def _names_view_type(self, annotation: ast.expr) -> bool:
         if isinstance(annotation, ast.Constant):
             return self._uses_soa and bool(_QUOTED_VIEW_TYPE.match(str(annotation.value)))
+        if isinstance(annotation, ast.BinOp):
+            return any(map(self._names_view_type, (annotation.left, annotation.right)))
         generic = annotation.value if isinstance(annotation, ast.Subscript) else annotation
         return self._module.qualified(generic) in _VIEW_TYPES
 
