@@ -94,7 +94,13 @@ def run_tests(library, name):
             name,
             report,
         ]
-        child = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
+        child = subprocess.run(
+            command,
+            cwd=folder,
+            capture_output=True,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         if not report.exists():
             return {"ran": 0, "failed": {f"test_{name}": child.stderr.decode(errors="replace")}}
         return json.loads(report.read_text())

@@ -4,6 +4,8 @@ The runtime needs the library, and the rewritten library needs the runtime. So t
 loaded from the original, and then what it imported is forgotten.
 """
 
+import faulthandler
+import resource
 import sys
 
 
@@ -24,6 +26,9 @@ def switch_library(library):
 
 
 def main(library, name, report):
+    # A faulty rewrite may loop or allocate without end.
+    resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+    faulthandler.dump_traceback_later(600, exit=True)
     switch_library(library)
     import json
     import unittest
