@@ -47,14 +47,15 @@ class Settings(NamedTuple):
         below = path.removeprefix(root) if path.startswith(root) else os.path.basename(path)
         parts = below.split(os.sep)
         names = {*parts, *("/".join(parts[:end]) for end in range(1, len(parts) + 1))}
-        patterns = map(_with_slashes, self.exclude)
+        patterns = (each for pattern in self.exclude for each in _spellings(pattern))
         return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
 
-def _with_slashes(pattern: str) -> str:
-    """`./build/`, `/build`, `**/build` and `build\\` are all ways to write `build`."""
-    parts = pattern.replace("\\", "/").removeprefix("**/").split("/")
-    return "/".join(part for part in parts if part not in ("", "."))
+def _spellings(pattern: str) -> set[str]:
+    """`./build/` and `build\\` are ways to write `build`, and `**/` may stand for no folder."""
+    parts = pattern.replace("\\", "/").split("/")
+    pattern = "/".join(part for part in parts if part not in ("", "."))
+    return {pattern, pattern.removeprefix("**/"), pattern.replace("**/", "")}
 
 
 def is_within(module_name: str, packages: tuple[str, ...]) -> bool:
@@ -109,15 +110,15 @@ def _nearest_project_file() -> str | None:
 
 
 def _table(path: str) -> dict[str, object]:
-    with open(path, "rb") as file:
-        data = file.read()
+    with open(path, encoding="utf-8-sig") as file:
+        text = file.read()
     # Other projects' files are not ours to judge, and importing tomllib costs more than all the
-    # rest of the hook. Dropping the zeros lets a UTF-16 file of ours go on to its error.
-    if b"scopeguard" not in data.replace(b"\0", b""):
+    # rest of the hook.
+    if "scopeguard" not in text:
         return {}
     import tomllib
 
-    tools = tomllib.loads(data.decode("utf-8-sig")).get("tool", {})
+    tools = tomllib.loads(text).get("tool", {})
     table = tools.get("scopeguard", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):
         raise ValueError("tool.scopeguard must be a table, headed [tool.scopeguard]")

@@ -10,4 +10,5 @@ from scopeguard._runtime.owners.generated import *
 from scopeguard._runtime.regions.generated import *
 from scopeguard._runtime.scopes.generated import *
 from scopeguard._runtime.soa.generated import *
+from scopeguard._runtime.tracebacks import place_failure as place_failure
 from scopeguard._runtime.watching.generated import *

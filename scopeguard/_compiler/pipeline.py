@@ -14,8 +14,8 @@ from types import CodeType
 from scopeguard._compiler import limits
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.hiding import find_wrappers, hide
 from scopeguard._compiler.lowering.guards import lower_guards
-from scopeguard._compiler.lowering.hide_regions import hide_inlined_regions
 from scopeguard._compiler.lowering.owners import lower_owners
 from scopeguard._compiler.lowering.regions import lower_regions
 from scopeguard._compiler.lowering.runtime_import import import_runtime
@@ -24,6 +24,7 @@ from scopeguard._compiler.lowering.unfold import unfold
 from scopeguard._compiler.lowering.unused_imports import remove_unused_imports
 from scopeguard._compiler.lowering.views import lower_views
 from scopeguard._compiler.lowering.watching import lower_watching
+from scopeguard._compiler.names import Names
 from scopeguard._compiler.plan import AS_WRITTEN, Plan
 from scopeguard._compiler.relocate import relocate
 from scopeguard._compiler.render import Unrenderable, render
@@ -48,6 +49,7 @@ class Translation:
         self.declined: str | None = None  # why the whole module was left as written
         self._unclaimed_tree: ast.Module | None = None
         self._depth = 0
+        self._runtime = ""  # its name in the generated code
 
     @property
     def generated(self) -> Source:
@@ -71,9 +73,11 @@ class Translation:
         tree = self._unclaimed_tree or _parse_again(self.source_map).tree
         self._unclaimed_tree = None
         if self.generated is not self.source:
+            annotated = "scopeguard" in self.source.text
+            hideable = find_wrappers(tree, self.source_map) if annotated else []
             relocate(tree, self.source_map)
-            if any(decision.kind == "region" for decision in self.decisions):
-                hide_inlined_regions(tree)
+            for function, wrappers in hideable:
+                hide(function, wrappers, self._runtime)
         return tree
 
     def code(self, optimize: int = -1) -> CodeType:
@@ -113,6 +117,8 @@ def translate(
             module = _run(tidying, module, new_plan, translation.decisions)
     translation.decisions.sort(key=lambda decision: decision.location)
     translation.source_map = module.source_map
+    if annotated and module is not original:
+        translation._runtime = Names(module).runtime
     translation._unclaimed_tree = module.tree
     return translation
 

@@ -52,11 +52,11 @@ SITES = {
     "any_terminal": "with scoped([], list.clear):\n    BODY",
     "open": "with scoped(open(os.devnull)) as held:\n    BODY",
     "affine_class": "with scoped(Lease()) as held:\n    BODY",
-    "generator": "with transaction() as held:\n    BODY",
+    "generator": "with scoped(transaction()) as held:\n    BODY",
     "real_with": "with scoped(threading.Lock()):\n    BODY",
     "swallowing": "with scoped(contextlib.suppress(KeyError)):\n    BODY",
     "two": "with scoped(1, release) as a, scoped(threading.Lock()), region():\n    BODY",
-    "tall": "with (\n    scoped(open(os.devnull)) as a,\n    scoped(1, release) as b,\n):\n    BODY",
+    "tall": "with (\n    scoped(open(os.devnull)) as a,\n    scoped(1, release),\n):\n    BODY",
     "tall_call": "with scoped(\n    open(os.devnull)\n) as held:\n    BODY",
     "nested": "with scoped(1, release) as a:\n    with scoped(Lease()) as b:\n        BODY",
     "async": "async with scoped(session()) as held:\n    BODY",
@@ -67,7 +67,7 @@ SITES = {
     "view": "with scoped(points.write()) as rows:\n    for i in range(len(rows)):\n"
     "        rows[i].x += 1\n        BODY",
     "guard": "items = LockedList([1, 2])\nfor item in items:\n    BODY",
-    "guard_else": "items = LockedDict(a=1)\nfor item in items.values():\n    BODY\nelse:\n    n = 3",
+    "guard_else": "d = LockedDict(a=1)\nfor item in d.values():\n    BODY\nelse:\n    n = 3",
     "guard_tall": "items = LockedList([1])\nfor item in enumerate(\n    items\n):\n    BODY",
     "watched": "@guarded\nitems = [1, 2]\nfor item in items:\n    items[0] = 1\n    BODY",
     "watched_tall": "@guarded\nitems = [\n    n\n    for n in (\n        1, 2\n    )\n]\n"
@@ -82,6 +82,11 @@ BODIES = {
     "raises": "if flag:\n    raise KeyError(1)\nn = 1",
     "breaks": "if flag:\n    break",
     "continues": "if flag:\n    continue\nn = 1",
+    "chooses": "return 1 if flag else 2",
+    "matches": "match flag:\n    case 1:\n        n = 1",
+    "handles": "try:\n    [0][flag]\nexcept IndexError:\n    n = 1",
+    "finishes": "try:\n    n = 1\nfinally:\n    n = 2",
+    "whiles": "while flag:\n    if flag:\n        break",
     "loops": "for n in range(flag):\n    pass",
 }
 

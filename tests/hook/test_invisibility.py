@@ -3,17 +3,19 @@
 import contextlib
 import inspect
 import io
+import itertools
 import json
 import pdb
-import sys
+import re
+import textwrap
 import traceback
 
 import coverage
 import pytest
 
-from scopeguard import enable
+from scopeguard import LockError, enable
 from tests.hook.samples import is_rewritten
-from tests.hook.shapes import PRELUDE, SITES, STAND_INS, shapes
+from tests.hook.shapes import BODIES, PRELUDE, SITES, STAND_INS, shapes
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -24,8 +26,10 @@ def twins(project):
 
     def load(text):
         project.write({"stand_ins.py": STAND_INS})
-        for name, home in (("plain", "stand_ins"), ("hooked", "scopeguard")):
-            project.write({f"{name}.py": PRELUDE.format(home=home) + text})
+        project.write({"hooked.py": PRELUDE.format(home="scopeguard") + text})
+        # 3.11 itself reports a line that did not run at the end of an `async with`.
+        text = text.replace("async with scoped(session())", "with scoped(transaction())")
+        project.write({"plain.py": PRELUDE.format(home="stand_ins") + text})
         enable("hooked")
         plain, hooked = project.load("plain"), project.load("hooked")
         assert is_rewritten(hooked) and not is_rewritten(plain)
@@ -60,3 +64,66 @@ def test_line_and_branch_coverage(twins, site):
         expected = coverage_of(plain, names, flag)
         assert all(report["executed_lines"] for report in expected.values())
         assert coverage_of(hooked, names, flag) == expected
+
+
+def stops_of(function, flag, command):
+    """The lines at which pdb stops in a function, and where it returns from."""
+    output = io.StringIO()
+    debugger = pdb.Pdb(stdin=io.StringIO(f"{command}\n" * 99), stdout=output, nosigint=True)
+    debugger.use_rawinput = False
+    with contextlib.suppress(KeyError):
+        debugger.runcall(function, flag)
+    return re.findall(rf"\.py\((\w+)\){function.__name__}\(\)(->)?", output.getvalue())
+
+
+@pytest.mark.parametrize("site", ["terminal", "open", "real_with", "own", "guard", "watched"])
+def test_pdb_steps_through_the_same_lines(twins, site):
+    names, texts = zip(*(each for each in shapes(site) if "raises" not in each.name), strict=True)
+    plain, hooked = twins("".join(texts))
+    for name, flag in itertools.product(names, (0, 1)):
+        expected, actual = (
+            [stop for stop, _ in itertools.groupby(stops_of(getattr(twin, name), flag, "next"))]
+            for twin in (plain, hooked)
+        )
+        assert expected and actual == expected, name
+
+
+@pytest.mark.parametrize("site", [site for site in SITES if site != "async"])
+def test_pdb_survives_an_exception_that_leaves_a_site(twins, site):
+    _, hooked = twins(dict(shapes(site))["raises_last"])
+    stops = stops_of(inspect.unwrap(hooked.raises_last), 1, "next")
+    assert stops[-1][1] == "->" and all(line.isdigit() for line, _ in stops)
+
+
+@pytest.mark.parametrize("site", SITES)
+def test_getsource_and_tracebacks(twins, site):
+    text = dict(shapes(site))["raises_in_loop"].replace("raise KeyError(1)", "n = 1 + {}['é'] + 2")
+    plain, hooked = twins(text)
+    assert inspect.getsource(hooked.raises_in_loop).strip() == text.strip()
+    places = []
+    for twin in (plain, hooked):
+        with pytest.raises(KeyError) if site != "swallowing" else contextlib.nullcontext() as error:
+            if inspect.iscoroutine(result := twin.raises_in_loop(1)):
+                result.send(None)
+        frames = traceback.extract_tb(error.tb) if error else []
+        ours = (frame for frame in frames if frame.filename == twin.__file__)
+        places.append([(f.name, f.lineno, f.colno, f.end_colno, f.line) for f in ours])
+    assert places[0] == places[1]
+    assert len(places[0]) == (site != "swallowing")
+
+
+@pytest.mark.parametrize("body", [body for body in BODIES if body != "raises"])
+@pytest.mark.parametrize(
+    ("site", "failure"),
+    [
+        ("for _ in range(1):\n        held = own([], list.pop)", IndexError),
+        ("items = LockedList([1])\n    for _ in items:\n        list.clear(items)", LockError),
+    ],
+)
+def test_a_failure_in_hidden_cleanup_has_a_line(twins, site, failure, body):
+    _, hooked = twins(f"def fail(flag):\n    {site}\n{textwrap.indent(BODIES[body], ' ' * 8)}\n")
+    for flag in (0, 1):
+        with pytest.raises(failure) as error:
+            hooked.fail(flag)
+        (frame,) = (each for each in traceback.extract_tb(error.tb) if each.name == "fail")
+        assert frame.lineno > hooked.fail.__code__.co_firstlineno and frame.line

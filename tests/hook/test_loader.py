@@ -92,6 +92,7 @@ def test_pythons_own_warnings_come_once(project, text):
         return [(each.category, str(each.message), each.filename, each.lineno) for each in seen]
 
     plain = given()
+    del sys.modules["shop"]
     enable()
     assert given() == plain
     assert len(plain) == 2

@@ -43,7 +43,7 @@ def run_pytest(project, *options):
 
 
 def summary_of(result):
-    return [line for line in result.stdout.splitlines() if line.startswith("scopeguard")]
+    return [line for line in result.stdout.splitlines() if line.startswith("scopeguard:")]
 
 
 @pytest.mark.parametrize(

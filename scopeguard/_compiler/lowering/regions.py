@@ -72,7 +72,7 @@ def _lower_function(plan: Plan, site: Site, function: Function, values: Values) 
     obstacle = (
         (None if site.is_certain else _UNCERTAIN)
         or sites.why_wrapper_stays(module, function, site.marker)
-        or plan.claim(function, blocks=3)  # the hook adds one: see hide_regions.py
+        or plan.claim(function, blocks=3)  # the hook adds one: see hiding.py
     )
     if obstacle:
         _keep(plan, site, obstacle, verdict)
