@@ -8,6 +8,7 @@ from scopeguard._compiler.analysis.borrows.names import Importer
 from scopeguard._compiler.analysis.ignores import without_ignored
 from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.noraise import broken_promises
+from scopeguard._compiler.analysis.owners import owner_diagnostics
 from scopeguard._compiler.analysis.scope_rules import rebinding_diagnostics, yield_diagnostics
 from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._settings import Settings
@@ -29,6 +30,7 @@ def diagnose(
 def _marker_diagnostics(module: Module) -> Iterator[Diagnostic]:
     yield from rebinding_diagnostics(module)
     yield from yield_diagnostics(module)
+    yield from owner_diagnostics(module)
     for function, raising in broken_promises(module):
         yield Diagnostic(
             "SG301",
