@@ -16,6 +16,7 @@ from scopeguard._compiler.plan import Plan
 _LOOP = "{rt}.watched({value})"
 _CHANGES = {
     Role.CONTAINER: "{rt}.changing({value})",
+    Role.INDEXED: "{rt}.changing_item({value})",
     Role.METHOD: "{rt}.changing_via({value})",
     Role.ARGUMENT: "{rt}.rearranging({value})",
     Role.OPERAND: '{rt}.changing_by({variable}, "{operator}", {value})',

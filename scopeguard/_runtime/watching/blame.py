@@ -4,6 +4,10 @@ import sys
 
 from scopeguard._errors import LockError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+
 SKIPS = "skip an item"
 REPEATS = "repeat an item"
 LOSES_PLACE = "lose its place"
@@ -16,7 +20,7 @@ HERE = "here"
 def current_site() -> str:
     """`file:line` of the innermost frame outside this package."""
     frame = sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+    while frame.f_back is not None and _is_ours(frame):
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
@@ -28,3 +32,19 @@ def lock_error(container: object, harm: str, culprit: str | None) -> LockError:
         f"{type(container).__name__} changed during iteration: the loop at {current_site()} "
         f"would {harm} after {change}. Loop over a copy, or make the change after the loop"
     )
+
+
+def is_native_complaint(error: RuntimeError) -> bool:
+    """Did a container's own iterator raise this, and not a generator in the same zip?"""
+    traceback = error.__traceback__
+    while traceback is not None and _is_ours(traceback.tb_frame):
+        traceback = traceback.tb_next
+    return (
+        traceback is None
+        and type(error) is RuntimeError
+        and str(error).endswith(" during iteration")
+    )
+
+
+def _is_ours(frame: "FrameType") -> bool:
+    return bool(frame.f_globals.get("__package__") == __package__)

@@ -15,20 +15,17 @@ cdef tuple NATIVE_METHODS, CONTAINER_TYPES
 
 
 @cython.final
-@cython.freelist(8)
 cdef class Container:
     cdef object _sg_target
 
 
 @cython.final
-@cython.freelist(8)
 cdef class Owner:
     cdef object _sg_target
     cdef str _sg_operation
 
 
 @cython.final
-@cython.freelist(8)
 cdef class Method:
     cdef object container
     cdef object method
@@ -37,6 +34,9 @@ cdef class Method:
 
 @cython.locals(stand_in=Container)
 cpdef changing(container)
+
+@cython.locals(watch=Watch, list_watch=ListWatch)
+cpdef changing_item(container)
 
 @cython.locals(stand_in=Owner)
 cpdef changing_part(str operator, owner)
@@ -50,7 +50,7 @@ cdef catch_up(container)
 @cython.locals(stand_in=Method)
 cdef judged_method(container, method, str name)
 
-@cython.locals(watch=Watch, list_watch=ListWatch)
+@cython.locals(watch=Watch)
 cdef store(container, key, value)
 
 @cython.locals(watch=Watch)

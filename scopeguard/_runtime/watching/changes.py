@@ -46,6 +46,18 @@ def changing(container: "T") -> "T":
     return stand_in  # type: ignore[return-value]
 
 
+def changing_item(container: "T") -> "T":
+    """For `changing_item(a)[i] = v`, where `i` is no slice. That only replaces a list's item."""
+    watch = registry.find(container)
+    if watch is None:
+        return container
+    if type(container) is list and isinstance(watch, ListWatch):
+        list_watch = watch
+        list_watch.stores += 1
+        return container
+    return changing(container)
+
+
 def changing_via(method: "T") -> "T":
     """For a call of a method as a value: an alias, `super().remove` or `list.remove`."""
     kind = type(method)
@@ -197,11 +209,6 @@ def load(container: "Any", key: object) -> "Any":
 def store(container: "Any", key: object, value: object) -> None:
     watch = registry.find(container)
     if watch is None:
-        container[key] = value
-    elif type(container) is list and type(key) is int and isinstance(watch, ListWatch):
-        list_watch = watch
-        list_watch.catch_up(container)
-        list_watch.stores += 1
         container[key] = value
     elif type(container) is dict:
         watch.catch_up(container)

@@ -3,6 +3,7 @@
 from scopeguard._runtime.watching.changes import (
     changing,
     changing_by,
+    changing_item,
     changing_part,
     changing_via,
     rearranging,
@@ -13,6 +14,7 @@ from scopeguard._runtime.watching.marker import watching
 __all__ = [
     "changing",
     "changing_by",
+    "changing_item",
     "changing_part",
     "changing_via",
     "rearranging",

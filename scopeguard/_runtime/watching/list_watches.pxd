@@ -1,32 +1,27 @@
 cimport cython
 
+from scopeguard._runtime.watching.cursors cimport Cursor
 from scopeguard._runtime.watching.watches cimport Watch, id, list_item_id, list_size
 
-
-@cython.final
-@cython.no_gc
-cdef class Cursor:
-    cdef bint backward
-    cdef Py_ssize_t position
-    cdef Py_ssize_t boundary
-    cdef str reordered
-    cdef object culprit
-    cdef size_t left
-    cdef size_t right
-    cdef size_t stores
-
-    cdef move_boundary(self, Py_ssize_t boundary, site)
-    cdef reorder(self, str harm, site)
-    cdef str harm(self, Py_ssize_t size)
-
-    @cython.locals(index=Py_ssize_t, at=Py_ssize_t)
-    cdef Py_ssize_t find_boundary(self, items, Py_ssize_t growth, bint replaced) except -1
+cdef Py_ssize_t POOL_AFTER
 
 
 cdef class ListWatch(Watch):
     cdef set cursors
     cdef Py_ssize_t reach
     cdef size_t stores
+    cdef Py_ssize_t joined
+
+    cdef reset(self)
+    cdef join(self, Cursor cursor)
+    cdef resume(self, Cursor cursor)
+    cdef set affected(self)
+
+    @cython.locals(shared=Cursor)
+    cdef leave(self, Cursor cursor)
+
+    @cython.locals(cursor=Cursor, shared=Cursor)
+    cdef pool(self)
 
     @cython.locals(cursor=Cursor)
     cdef survey(self, items)

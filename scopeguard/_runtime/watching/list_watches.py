@@ -6,7 +6,8 @@ wherever they say enough, and by the identity of the items otherwise.
 """
 
 # ruff: noqa: F403, F405
-from scopeguard._runtime.watching.blame import HERE, REPEATS, SKIPS, current_site
+from scopeguard._runtime.watching.blame import REPEATS, SKIPS
+from scopeguard._runtime.watching.cursors import Cursor
 from scopeguard._runtime.watching.native import *
 from scopeguard._runtime.watching.watches import Watch
 
@@ -19,78 +20,69 @@ OVERRIDDEN = "overridden"
 # These move no item, and change the size, if at all, at the end.
 END_OPERATIONS = frozenset(("append", "extend", "clear", "__iadd__", "__imul__"))
 INDEX_OPERATIONS = frozenset(("pop", "insert", "__delitem__", "__setitem__"))
-
-
-class Cursor:
-    """One loop's place, as two gaps between items. Gap `n` is the one before index `n`.
-
-    `position` is where the native iterator stands, which no change moves. `boundary` divides
-    the visited items from the others, and moves with them. The loop is safe while the two agree.
-    """
-
-    backward: bool
-    position: int
-    boundary: int
-    reordered: str | None  # the harm done by items that have crossed the boundary
-    culprit: str | None
-    # The items on either side of the boundary, for finding it again after an unseen change.
-    left: int
-    right: int
-    stores: int  # the watch's count when those were noted
-
-    def move_boundary(self, boundary: int, site: str | None) -> None:
-        if self.boundary == self.position != boundary and self.reordered is None:
-            self.culprit = current_site() if site is HERE else site
-        self.boundary = boundary
-
-    def reorder(self, harm: str, site: str) -> None:
-        if self.reordered is None:
-            self.culprit = current_site() if site is HERE else site
-            self.reordered = harm
-
-    def harm(self, size: int) -> str | None:
-        """What the next step would do wrong, if anything."""
-        if self.reordered is not None or self.boundary == self.position:
-            return self.reordered
-        if self.boundary > self.position:
-            return SKIPS if self.backward else REPEATS
-        if not self.backward:
-            return SKIPS if self.boundary < size else None
-        if self.position <= size:
-            return REPEATS
-        return SKIPS if self.boundary else None  # an iterator past the end gives up
-
-    def find_boundary(self, items: "Any", growth: int, replaced: bool) -> int:
-        """Where the boundary is after an unseen change. It moves only on positive evidence."""
-        at = self.boundary
-        if not at or list_item_id(items, at - 1) == self.left:
-            return at
-        if self.right and list_item_id(items, at) == self.right:
-            return at
-        if growth < 0:
-            for index in range(at - 1, max(at + growth, 0) - 1, -1):
-                if self.right and list_item_id(items, index) == self.right:
-                    return index
-                if index and list_item_id(items, index - 1) == self.left:
-                    return index
-        elif not replaced:  # an item that was replaced may have been appended since
-            for index in range(at + 1, at + growth + 1):
-                if list_item_id(items, index - 1) == self.left:
-                    return index
-        return at
+NO_SNAPSHOT = END_OPERATIONS | {"reverse", OVERRIDDEN}
+POOL_AFTER = 32
 
 
 class ListWatch(Watch):
-    def __init__(self) -> None:
-        self.cursors: set[Cursor] = set()
-        self.reach = 0  # no boundary is past this, so a change beyond it concerns no loop
-        self.stores = 0
+    cursors: set[Cursor]
+    joined: int  # how many of them are new since the last pooling
+    reach: int  # no boundary is past this, so a change beyond it concerns no loop
+    stores: int  # counts the replacements of an item
+
+    def reset(self) -> None:
+        self.cursors = set()
+        self.joined = self.reach = self.stores = 0
+
+    def join(self, cursor: Cursor) -> None:
+        self.cursors.add(cursor)
+        self.joined += 1
+
+    def leave(self, cursor: Cursor) -> None:
+        shared, cursor.shared = cursor.shared, None
+        if shared is None:
+            self.cursors.discard(cursor)
+            return
+        shared.sharers -= 1
+        if not shared.sharers:
+            self.cursors.discard(shared)
+
+    def resume(self, cursor: Cursor) -> None:
+        """Give a pooled cursor its own state back, for its loop is about to move."""
+        if cursor.shared is not None:
+            cursor.copy_place(cursor.shared)
+            self.join(cursor)
+            self.leave(cursor)
+
+    def affected(self) -> set[Cursor]:
+        """The cursors that a change has to update: one for each place, where there are many."""
+        if self.joined > POOL_AFTER:
+            self.joined = 0
+            self.pool()
+        return self.cursors.copy()
+
+    def pool(self) -> None:
+        pools: dict[tuple[int, bool], Cursor] = {}
+        for cursor in self.cursors.copy():
+            if cursor.sharers or cursor.disturbed:
+                continue
+            shared = pools.get((cursor.position, cursor.backward))
+            if shared is None:
+                shared = pools[cursor.position, cursor.backward] = Cursor.__new__(Cursor)
+                shared.reset(cursor.backward)
+                shared.copy_place(cursor)
+            if cursor in self.cursors:  # or a collection has just ended its loop
+                shared.sharers += 1
+                cursor.shared = shared
+                cursor.disturbed = True
+                self.cursors.add(shared)
+                self.cursors.discard(cursor)
 
     def measure(self, container: "Any") -> int:
         return list_size(container)
 
     def before(self, container: "Any", operation: str, args: "tuple[Any, ...]") -> "Any":
-        if operation in END_OPERATIONS or operation == "reverse" or operation == OVERRIDDEN:
+        if operation in NO_SNAPSHOT:
             return None
         if operation == "remove":
             return list.copy(container)
@@ -106,7 +98,7 @@ class ListWatch(Watch):
     def after(
         self, container: "Any", operation: str, args: "tuple[Any, ...]", snapshot: "Any", site: str
     ) -> None:
-        if operation == OVERRIDDEN:
+        if operation is OVERRIDDEN:
             self.stores += 1
             self.reconcile(container, site)
             return
@@ -116,15 +108,15 @@ class ListWatch(Watch):
         if type(snapshot) is tuple:
             assigned = operation == "__setitem__"
             self.replaced(container, snapshot[0], snapshot[1], growth, assigned, site)
-        elif operation == "reverse":
-            self.reversed(site)
         elif growth > 0:
             if operation == "insert":
                 index = min(max(args[0] + size if args[0] < 0 else args[0], 0), size)
                 self.inserted(container, index, growth, site)
         elif growth == 0:
             self.stores += operation == "__setitem__"
-        elif operation == "remove":
+            if operation == "reverse":
+                self.reversed(site)
+        elif type(snapshot) is list:
             self.removed(container, removed_index(snapshot, container), 1, 1, site)
         elif not args or operation in END_OPERATIONS:
             self.removed(container, self.size, -growth, 1, site)
@@ -144,7 +136,7 @@ class ListWatch(Watch):
         growth = size - self.size
         if growth:
             self.size = size
-            for cursor in tuple(self.cursors):
+            for cursor in self.affected():
                 found = cursor.find_boundary(container, growth, cursor.stores != self.stores)
                 cursor.move_boundary(min(found, size), site)
             self.survey(container)
@@ -152,7 +144,7 @@ class ListWatch(Watch):
     def removed(self, items: "Any", start: int, count: int, step: int, site: str) -> None:
         if start > self.reach:
             return
-        for cursor in tuple(self.cursors):
+        for cursor in self.affected():
             if start < cursor.boundary:
                 behind = min(count, (cursor.boundary - start - 1) // step + 1)
                 cursor.move_boundary(cursor.boundary - behind, site)
@@ -161,7 +153,7 @@ class ListWatch(Watch):
     def inserted(self, items: "Any", index: int, count: int, site: str) -> None:
         if index > self.reach:
             return
-        for cursor in tuple(self.cursors):
+        for cursor in self.affected():
             if index < cursor.boundary:
                 cursor.move_boundary(cursor.boundary + count, site)
             elif index == cursor.boundary < cursor.position:
@@ -181,7 +173,7 @@ class ListWatch(Watch):
         stop = start + len(old)
         new = ids_of(items, start, stop + growth)
         new_values = assigned and not growth and sorted(old) != sorted(new)
-        for cursor in tuple(self.cursors):
+        for cursor in self.affected():
             split = cursor.boundary - start
             if cursor.boundary > stop:
                 cursor.move_boundary(cursor.boundary + growth, site)
@@ -193,14 +185,14 @@ class ListWatch(Watch):
         self.survey(items)
 
     def reversed(self, site: str) -> None:
-        for cursor in tuple(self.cursors):
+        for cursor in self.affected():
             if 0 < cursor.boundary < self.size:
                 cursor.reorder(SKIPS, site)
 
     def survey(self, items: "Any") -> None:
         """Bring each cursor's neighbours, and the reach, up to date after a change."""
         self.reach = 0
-        for cursor in tuple(self.cursors):
+        for cursor in self.cursors.copy():
             cursor.left = list_item_id(items, cursor.boundary - 1)
             cursor.right = list_item_id(items, cursor.boundary)
             cursor.stores = self.stores

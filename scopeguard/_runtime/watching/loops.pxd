@@ -1,6 +1,7 @@
 cimport cython
 
-from scopeguard._runtime.watching.list_watches cimport Cursor, ListWatch
+from scopeguard._runtime.watching.cursors cimport Cursor
+from scopeguard._runtime.watching.list_watches cimport ListWatch
 from scopeguard._runtime.watching.watches cimport (
     DequeWatch,
     DictWatch,
@@ -28,24 +29,24 @@ cdef class Loop:
     cdef bint zipped
     cdef bint opened
 
+    cdef open(self)
     cdef bint ends_anyway(self) except -1
 
 
-@cython.final
 cdef class ListLoop(Loop):
     cdef ListWatch watch
     cdef Cursor cursor
 
-    @cython.locals(watch=ListWatch, cursor=Cursor)
-    cdef open(self, Py_ssize_t position, bint backward)
+    @cython.locals(watch=ListWatch, cursor=Cursor, remaining=Py_ssize_t)
+    cdef open(self)
 
-    @cython.locals(watch=ListWatch, cursor=Cursor)
-    cdef void stand_at(self, Py_ssize_t position) noexcept
+    @cython.final
+    cdef inline void stand_at(self, Py_ssize_t position) noexcept
 
+    @cython.locals(cursor=Cursor)
     cdef bint check(self) except -1
 
 
-@cython.final
 cdef class StrictLoop(Loop):
     cdef StrictWatch watch
     cdef bint started
@@ -63,7 +64,7 @@ cdef class StrictLoop(Loop):
 cdef base_of(kind)
 cdef container_of(source, base)
 
-@cython.locals(list_loop=ListLoop, strict_loop=StrictLoop, loop=Loop)
+@cython.locals(loop=Loop)
 cdef watch_loop(container, base, source, steps, bint zipped)
 
 cdef watch_sources(source, steps, bint zipped)

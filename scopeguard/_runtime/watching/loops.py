@@ -4,8 +4,9 @@
 # ruff: noqa: F403, F405
 from gc import get_referents
 
-from scopeguard._runtime.watching.blame import LOSES_PLACE, lock_error
-from scopeguard._runtime.watching.list_watches import Cursor, ListWatch
+from scopeguard._runtime.watching.blame import LOSES_PLACE, is_native_complaint, lock_error
+from scopeguard._runtime.watching.cursors import Cursor
+from scopeguard._runtime.watching.list_watches import ListWatch
 from scopeguard._runtime.watching.native import *
 from scopeguard._runtime.watching.watches import (
     DequeWatch,
@@ -108,22 +109,13 @@ def watch_sources(source: "Any", steps: "Any", zipped: bool) -> "Any":
 
 
 def watch_loop(container: "Any", base: type, source: "Any", steps: "Any", zipped: bool) -> "Any":
-    loop: Loop
-    if base is list:
-        loop = list_loop = ListLoop.__new__(ListLoop)
-    else:
-        loop = strict_loop = StrictLoop.__new__(StrictLoop)
+    loop = ListLoop.__new__(ListLoop) if base is list else StrictLoop.__new__(StrictLoop)
     loop.opened = False
     loop.container = container
     loop.source = source
     loop.steps = steps
     loop.zipped = zipped
-    if base is not list:
-        strict_loop.open()
-    elif type(source) is LIST_REVERSE_ITERATOR:
-        list_loop.open(loop.source.__length_hint__(), True)
-    else:
-        list_loop.open(list_size(container) - loop.source.__length_hint__(), False)
+    loop.open()
     loop.opened = True
     return loop
 
@@ -134,6 +126,9 @@ class Loop:
     steps: "Any"  # what gives the loop its items: the source, or an enumerate or zip around it
     zipped: bool
     opened: bool  # a RecursionError can stop a loop short of that
+
+    def open(self) -> None:
+        raise NotImplementedError
 
     def __iter__(self) -> "Loop":
         return self
@@ -158,34 +153,34 @@ class ListLoop(Loop):
     watch: ListWatch
     cursor: Cursor
 
-    def open(self, position: int, backward: bool) -> None:
+    def open(self) -> None:
         found = registry.find(self.container)
         if isinstance(found, ListWatch):
             watch = found
             watch.catch_up(self.container)
         else:
-            watch = ListWatch()
+            watch = ListWatch.__new__(ListWatch)
+            watch.reset()
             registry.add(watch, self.container)
         cursor = Cursor.__new__(Cursor)
-        cursor.backward = backward
-        cursor.reordered = cursor.culprit = None
+        cursor.reset(type(self.source) is LIST_REVERSE_ITERATOR)
+        remaining = self.source.__length_hint__()
         self.cursor = cursor
         self.watch = watch
-        self.stand_at(position)
-        watch.cursors.add(cursor)
+        self.stand_at(remaining if cursor.backward else list_size(self.container) - remaining)
+        watch.join(cursor)
 
     def __del__(self) -> None:
         if self.opened:
-            self.watch.cursors.discard(self.cursor)
+            self.watch.leave(self.cursor)
             if not self.watch.cursors:
                 registry.discard(self.watch)
 
     def __next__(self) -> "Any":
         if (
-            self.watch.size != list_size(self.container)
+            self.cursor.disturbed
+            or self.watch.size != list_size(self.container)
             or self.watch.pending is not None
-            or self.cursor.boundary != self.cursor.position
-            or self.cursor.reordered is not None
         ) and not self.check():
             raise StopIteration
         item = next(self.steps, END)
@@ -195,30 +190,31 @@ class ListLoop(Loop):
         return item
 
     def stand_at(self, position: int) -> None:
-        watch, cursor = self.watch, self.cursor
-        cursor.position = cursor.boundary = position
-        cursor.left = list_item_id(self.container, position - 1)
-        cursor.right = list_item_id(self.container, position)
-        cursor.stores = watch.stores
-        if position > watch.reach:
-            watch.reach = position
+        self.cursor.position = self.cursor.boundary = position
+        self.cursor.left = list_item_id(self.container, position - 1)
+        self.cursor.right = list_item_id(self.container, position)
+        self.cursor.stores = self.watch.stores
+        if position > self.watch.reach:
+            self.watch.reach = position
 
     def check(self) -> bool:
-        """Raise if the next step would do harm. False if it turns out that there is none."""
+        """Raise if the next step would do harm. False if it turns out to have no next step."""
+        cursor = self.cursor
         self.watch.catch_up(self.container)
-        harm = self.cursor.harm(list_size(self.container))
-        if harm is None:
-            return True
-        state = self.source.__reduce__()
-        position = state[2] + self.cursor.backward if len(state) > 2 else -1
-        if position != self.cursor.position:
+        self.watch.resume(cursor)
+        harm = cursor.harm(list_size(self.container))
+        if harm is not None:
+            state = self.source.__reduce__()
+            position = state[2] + cursor.backward if len(state) > 2 else -1
+            if position == cursor.position:
+                if self.ends_anyway():
+                    return False
+                raise lock_error(self.container, harm, cursor.culprit)
             # Other code has advanced the iterator too, so we judged from the wrong place.
-            self.cursor.reordered = None
+            cursor.reordered = None
             self.stand_at(position)
-            return True
-        if self.ends_anyway():
-            return False
-        raise lock_error(self.container, harm, self.cursor.culprit)
+        cursor.disturbed = False
+        return True
 
 
 class StrictLoop(Loop):
@@ -257,13 +253,9 @@ class StrictLoop(Loop):
             self.close()
 
     def __next__(self) -> "Any":
-        if (
-            self.watch.broken
-            or self.watch.pending is not None
-            or self.watch.size != self.watch.measure(self.container)
-        ) and not self.check():
+        if (self.watch.broken or self.watch.pending is not None) and not self.check():
             raise StopIteration
-        try:
+        try:  # the native iterator notices a change of size for us
             item = next(self.steps, END)
         except RuntimeError as error:
             if not is_native_complaint(error):
@@ -295,16 +287,9 @@ class StrictLoop(Loop):
         self.stamp = self.watch.stamp(self.container)
 
     def finish(self) -> None:
-        """Catch unwatched code that swapped one key for another, which CPython can miss."""
-        if not self.zipped and self.stamp != self.watch.stamp(self.container):
+        """Catch what CPython can miss: a change in the last step, or a key swapped for another."""
+        if not self.zipped and (
+            self.watch.size != self.watch.measure(self.container)
+            or self.stamp != self.watch.stamp(self.container)
+        ):
             raise lock_error(self.container, LOSES_PLACE, None)
-
-
-def is_native_complaint(error: RuntimeError) -> bool:
-    """Did an iterator written in C raise this, and not a generator in the same zip?"""
-    traceback = error.__traceback__
-    return (
-        type(error) is RuntimeError
-        and (traceback is None or traceback.tb_next is None)
-        and str(error).endswith(" during iteration")
-    )

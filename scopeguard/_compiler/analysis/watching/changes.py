@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import cached_property
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.bindings import parameters
@@ -13,9 +12,9 @@ from scopeguard._compiler.analysis.watching.spelling import (
     CHANGE_MARKS,
     called_name,
     is_scalar,
-    is_scalar_type,
     last_name,
 )
+from scopeguard._compiler.analysis.watching.values import Values
 
 _METHODS = frozenset(
     """
@@ -49,6 +48,7 @@ class Role(Enum):
     """The part that an expression plays in a change."""
 
     CONTAINER = auto()  # a.remove(x), a[k] = v, del a[k]
+    INDEXED = auto()  # a[i] = v, where i is evidently an integer
     METHOD = auto()  # alias(x), super().remove(x)
     ARGUMENT = auto()  # heappush(a, x)
     OPERAND = auto()  # the b of a -= b
@@ -71,6 +71,7 @@ class _Finder:
         self._module = module
         self._by_type = module.index.by_type
         self._privacy = Privacy(module)
+        self._values = Values(module)
         self._method_aliases: set[str | None] = set()
         self._function_names: set[str | None] = set(_FUNCTIONS)
         self._passes_methods = False
@@ -92,6 +93,8 @@ class _Finder:
             receiver = function.value
             if called_name(receiver) == "super" or self._is_container_class(receiver):
                 yield Change(Role.METHOD, function)
+            elif name in ("append", "extend") and self._values.is_list(receiver):
+                return  # growing at the end harms no loop over a list
             elif self._may_be_watched(receiver):
                 yield Change(Role.CONTAINER, receiver)
         elif name in self._function_names:
@@ -105,7 +108,13 @@ class _Finder:
             yield Change(Role.METHOD, function)
 
     def _in_subscript(self, target: ast.Subscript) -> Iterator[Change]:
-        if not _is_array_index(target.slice) and self._may_be_watched(target.value):
+        if _is_array_index(target.slice) or not self._may_be_watched(target.value):
+            return
+        if isinstance(target.ctx, ast.Del):
+            yield Change(Role.CONTAINER, target.value)
+        elif self._values.is_integer(target.slice):
+            yield Change(Role.INDEXED, target.value)
+        elif not self._values.is_own_key(target):
             yield Change(Role.CONTAINER, target.value)
 
     def _in_augmented_assignment(self, statement: ast.AugAssign) -> Iterator[Change]:
@@ -135,26 +144,7 @@ class _Finder:
             possible = possible and not is_scalar(statement.value)
         else:
             possible = not is_scalar(statement.value)
-        return possible and not self._holds_scalar(statement.target)
-
-    def _holds_scalar(self, target: ast.expr) -> bool:
-        if isinstance(target, ast.Name):
-            bindings = self._module.scope_of(target).lookup(target.id)
-            return any(is_scalar(b.value) or is_scalar_type(b.annotation) for b in bindings)
-        return isinstance(target, ast.Attribute) and target.attr in self._scalar_attributes
-
-    @cached_property
-    def _scalar_attributes(self) -> set[str | None]:
-        assignments = self._by_type.get(ast.Assign, ())
-        targets = [t for each in assignments if is_scalar(each.value) for t in each.targets]
-        for each in self._by_type.get(ast.AnnAssign, ()):
-            if is_scalar(each.value) or is_scalar_type(each.annotation):
-                targets.append(each.target)
-        return {
-            last_name(target)
-            for target in targets
-            if isinstance(target, ast.Attribute) or self._module.scope_of(target).is_class
-        }
+        return possible and not self._values.is_scalar(statement.target)
 
     def _may_be_watched(self, container: ast.expr) -> bool:
         if isinstance(container, (ast.Starred, ast.Tuple, ast.GeneratorExp, ast.Constant)):

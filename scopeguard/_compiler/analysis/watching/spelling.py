@@ -6,7 +6,7 @@ from scopeguard._compiler.analysis.module import FORMATTED_STRINGS
 
 # The calls that an earlier rewrite has put around changes.
 CHANGE_MARKS = frozenset(
-    {"changing", "changing_by", "changing_part", "changing_via", "rearranging"}
+    {"changing", "changing_by", "changing_item", "changing_part", "changing_via", "rearranging"}
 )
 
 _DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)

@@ -1,0 +1,86 @@
+# cython: binding=False
+"""A loop's place in a list, and what a step from there would do."""
+
+# ruff: noqa: F403, F405
+from scopeguard._runtime.watching.blame import HERE, REPEATS, SKIPS, current_site
+from scopeguard._runtime.watching.native import *
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Cursor:
+    """One loop's place, as two gaps between items. Gap `n` is the one before index `n`.
+
+    `position` is where the native iterator stands, which no change moves. `boundary` divides
+    the visited items from the others, and moves with them. The loop is safe while the two agree.
+    """
+
+    backward: bool
+    position: int
+    boundary: int
+    reordered: str | None  # the harm done by items that have crossed the boundary
+    culprit: str | None
+    disturbed: bool  # the loop must look closely before its next step
+    # The items on either side of the boundary, for finding it again after an unseen change.
+    left: int
+    right: int
+    stores: int  # the watch's count when those were noted
+    # Suspended loops at one place can hand their state to a shared cursor, which counts them.
+    shared: "Cursor | None"
+    sharers: int
+
+    def reset(self, backward: bool) -> None:
+        self.backward = backward
+        self.reordered = self.culprit = self.shared = None
+        self.disturbed = False
+        self.sharers = 0
+
+    def copy_place(self, other: "Cursor") -> None:
+        self.position, self.boundary = other.position, other.boundary
+        self.reordered, self.culprit = other.reordered, other.culprit
+        self.left, self.right, self.stores = other.left, other.right, other.stores
+
+    def move_boundary(self, boundary: int, site: str | None) -> None:
+        if self.boundary == self.position != boundary and self.reordered is None:
+            self.culprit = current_site() if site is HERE else site
+            self.disturbed = True
+        self.boundary = boundary
+
+    def reorder(self, harm: str, site: str) -> None:
+        if self.reordered is None:
+            self.culprit = current_site() if site is HERE else site
+            self.reordered = harm
+            self.disturbed = True
+
+    def harm(self, size: int) -> str | None:
+        """What the next step would do wrong, if anything."""
+        if self.reordered is not None or self.boundary == self.position:
+            return self.reordered
+        if self.boundary > self.position:
+            return SKIPS if self.backward else REPEATS
+        if not self.backward:
+            return SKIPS if self.boundary < size else None
+        if self.position <= size:
+            return REPEATS
+        return SKIPS if self.boundary else None  # an iterator past the end gives up
+
+    def find_boundary(self, items: "Any", growth: int, replaced: bool) -> int:
+        """Where the boundary is after an unseen change. It moves only on positive evidence."""
+        at = self.boundary
+        if not at or list_item_id(items, at - 1) == self.left:
+            return at
+        if self.right and list_item_id(items, at) == self.right:
+            return at
+        if growth < 0:
+            for index in range(at - 1, max(at + growth, 0) - 1, -1):
+                if self.right and list_item_id(items, index) == self.right:
+                    return index
+                if index and list_item_id(items, index - 1) == self.left:
+                    return index
+        elif not replaced:  # an item that was replaced may have been appended since
+            for index in range(at + 1, at + growth + 1):
+                if list_item_id(items, index - 1) == self.left:
+                    return index
+        return at
