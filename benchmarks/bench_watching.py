@@ -122,7 +122,12 @@ def tight_loops(watched: dict[str, Any], plain: dict[str, Any]) -> Iterator[Rati
         ("replace each value of the dict itself", "replace_values", (table,), None),
         ("append to the list itself", "work_list", (SIZE,), None),
         ("inner loops over 4-item lists", "short_loops", ([[1, 2, 3, 4]] * (SIZE // 4),), None),
-        ("inner loops over 4-key dicts", "short_loops", ([dict.fromkeys(range(4))] * (SIZE // 4),), None),
+        (
+            "inner loops over 4-key dicts",
+            "short_loops",
+            ([dict.fromkeys(range(4))] * (SIZE // 4),),
+            None,
+        ),
     ]
     for case, kernel, arguments, target in cases:
         runs = (partial(kernels[kernel], *arguments) for kernels in (watched, plain))

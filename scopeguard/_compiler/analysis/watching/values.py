@@ -46,7 +46,9 @@ class Values:
             return False
         key, container = loop.target, _without_watch(loop.iter)
         match key, container:
-            case ast.Tuple(elts=[first, _]), ast.Call(func=ast.Attribute(value=owner, attr="items")):
+            case ast.Tuple(elts=[first, _]), ast.Call(
+                func=ast.Attribute(value=owner, attr="items")
+            ):
                 key, container = first, owner
         inside = loop.lineno <= target.lineno <= (loop.body[-1].end_lineno or 0)
         return inside and _same_name(key, target.slice) and _same_name(container, target.value)
