@@ -10,9 +10,10 @@ from tests.modes import dedent
 SELF_PORTRAIT = dedent(SCOPED) + dedent("""
     import argparse, pickle, sys, __main__
     print(sys.argv, sys.path[:2], __name__, __file__, __package__, __spec__ and __spec__.name)
-    print(sorted(set(globals()) - {"_sg"}), type(__builtins__), vars(__main__) is globals())
+    RUNTIME = "_" + "sg"  # the compiler avoids any name that the source spells
+    print(sorted(set(globals()) - {RUNTIME}), type(__builtins__), vars(__main__) is globals())
     print(argparse.ArgumentParser().prog, pickle.loads(pickle.dumps(run))(), sys.stdin.read())
-    print("_sg" in globals(), file=sys.stderr)
+    print(RUNTIME in globals(), file=sys.stderr)
 """)
 
 
@@ -120,10 +121,12 @@ def test_a_script_from_a_pipe(project):
     assert outcome(result) == (0, "4\n", "")
 
 
-def test_a_neighbour_named_like_a_module_that_the_compiler_imports(project):
-    main = "import till, bisect\nprint(till.work(2), bisect.mine)"
-    project.write({"app/main.py": main, "app/till.py": OWNING, "app/bisect.py": "mine = True"})
-    assert outcome(project.run("app/main.py")) == (0, "4 True\n", "")
+def test_a_neighbour_that_hides_a_standard_module_from_the_compiler_is_named(project):
+    main = "import till\nprint(till.run())"
+    project.write({"app/main.py": main, "app/till.py": SCOPED, "app/bisect.py": ""})
+    result = project.run("app/main.py")
+    assert result.stdout == "['body', 'lease']\n"
+    assert "left this module as written" in result.stderr and "app/bisect.py" in result.stderr
 
 
 FAMILY = dedent(OWNING) + dedent("""

@@ -69,7 +69,7 @@ def test_another_encoding_is_refused_and_not_passed_over(project, encoding):
 
 
 def test_a_broken_file_that_is_not_about_us_is_not_our_business(project):
-    assert loaded(project, b"[project\xff") == Settings(root=str(project.root))
+    assert loaded(project, b"[project") == Settings(root=str(project.root))
 
 
 def test_the_nearest_file_wins_even_without_a_table(project, monkeypatch):
