@@ -35,7 +35,7 @@ tracemalloc.start()
 print(tracemalloc.get_traced_memory()[1] / 1e6)
 """
 
-HEADER = "from scopeguard import LockedList, guarded, own, region, scoped\n"
+HEADER = "from scopeguard import LockedList, own, region, scoped\n"
 SECTION = '''
 
 class Ledger{n}:
@@ -60,7 +60,6 @@ class Ledger{n}:
         for account, amount in entries:
             self.totals[account] = self.totals.get(account, 0) + amount
 
-    @guarded
     def settle(self, accounts):
         for account in accounts:
             if self.totals.get(account, 0) < 0:
