@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from scopeguard._runtime.containers import primitives
 from scopeguard._runtime.containers.locks import Hold, Locks, locks_of
 
 TYPE_CHECKING = False
@@ -37,12 +38,12 @@ class _Locked:
         self._container = container
         self._locks = locks
         # Noted now, because `__enter__` may be called from a library, as by ExitStack.
-        self._origin = Hold(container, False)
+        self._origin = primitives.caller_code(), primitives.caller_offset()
         self._holds: list[Hold] = []
 
     def __enter__(self) -> Any:
         hold = Hold(self._container, False)
-        hold.code, hold.offset = self._origin.code, self._origin.offset
+        hold.code, hold.offset = self._origin
         self._holds.append(hold)
         hold.acquire(self._locks)
         return self._container

@@ -5,6 +5,7 @@ from scopeguard._runtime.containers cimport c_primitives as primitives
 cdef class Locks
 
 cdef set _yet_to_warn
+cdef object _walking
 cdef Py_ssize_t _FIRST_PRUNING
 
 cpdef Locks locks_of(value)
@@ -61,8 +62,10 @@ cdef class Locks:
     @cython.locals(child=Locks, parent=Locks)
     cdef _warn_parents(self)
 
-    @cython.locals(node=Locks, child=Locks)
     cdef bint _suspects_a_lock(self) except -1
+
+    @cython.locals(node=Locks, child=Locks)
+    cdef bint _follow_suspects(self) except -1
 
     @cython.locals(child=Locks)
     cdef _clear_suspects(self)

@@ -12,13 +12,15 @@ So neither side repeats work that the other has not undone. Warnings wait until 
 them, which most loops never see. Nodes never refer to an unlocked container, and only weakly to
 parents, so the graph keeps nothing alive.
 
-There is no mutex, since a lock can be released by the garbage collector at any point. Instead the
-statements that update a count, a link or an edge contain no call and no loop, which are the only
-places where CPython switches threads.
+Taking and releasing a lock needs no mutex: the statements that update a count, a link or an edge
+contain no call and no loop, which are the only places where CPython switches threads. A walk that
+refiles edges has many steps, so walks take turns.
 """
 
 from __future__ import annotations
 
+import os
+from _thread import RLock
 from _weakref import ref  # already loaded, unlike `weakref`
 
 from scopeguard._runtime.containers import messages, primitives
@@ -32,6 +34,12 @@ CONTAINER_TYPES: list[type] = []  # each class adds itself
 
 _FIRST_PRUNING = 8
 _yet_to_warn: set[Locks] = set()
+_walking = RLock()  # re-entrant, since a finaliser may change a container
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_walking.acquire, after_in_parent=_walking.release, after_in_child=_walking.release
+    )
 
 
 def locks_of(value: Any) -> Locks | None:
@@ -65,7 +73,7 @@ class Hold:
             self.older.newer = self
         locks.newest = self
         locks.count += 1
-        if locks.parents:
+        if locks.parents is not None:  # even if empty: a walk may be about to file an edge back
             _yet_to_warn.add(locks)
 
     def release(self) -> None:
@@ -146,7 +154,8 @@ class Locks:
             if len(child.parents) >= child.prune_at:
                 child._forget_dead_parents()
         if child.count or child.suspects:
-            child._warn_parents()
+            with _walking:
+                child._warn_parents()
 
     def disown(self, value: object) -> None:
         """Record that the container has lost `value`."""
@@ -194,12 +203,14 @@ class Locks:
 
     def _suspects_a_lock(self) -> bool:
         """Whether the graph shows a locked container below this one."""
-        if self.handle is None:
+        if self.handle is None or not (_yet_to_warn or self.suspects):
             return False
-        if _yet_to_warn:
+        with _walking:
             _deliver_warnings()
-        if not self.suspects:
-            return False
+            return bool(self.suspects) and self._follow_suspects()
+
+    def _follow_suspects(self) -> bool:
+        """Whether they lead to a lock. If none does, their edges are filed back."""
         reached = [self]
         seen = {self}
         for node in reached:
@@ -212,7 +223,7 @@ class Locks:
         for node in reached:
             node._clear_suspects()
         for node in reached:
-            if node.count or node.suspects:  # another thread has taken a lock meanwhile
+            if node.count or node.suspects:  # a finaliser has taken a lock meanwhile
                 node._warn_parents()
         return False
 
@@ -221,8 +232,6 @@ class Locks:
             if child in self.suspects:
                 child.parents[self.handle] = self.suspects[child]
                 del self.suspects[child]
-            if child.count:
-                child._warn_parents()
 
     def _scan_for_lock(self, container: object) -> object:
         """A locked container that really is inside `container`, or None.
