@@ -123,15 +123,16 @@ def _wrap_async_generator(function: AnyFunction) -> AnyFunction:
     async def in_region(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         generator = AsyncResumptions(function(*args, **kwargs))
         del args, kwargs
-        step = generator.start()
+        # Each value is popped as it is used, so that this frame keeps no array or exception alive.
+        step = [generator.start()]
         while True:
             try:
-                item = [await step]  # popped below, so that this frame does not keep it alive
+                item = [await step.pop()]
             except StopAsyncIteration:
                 return
             try:
-                step = generator.asend((yield item.pop()))
+                step = [generator.asend((yield item.pop()))]
             except BaseException as error:
-                step = generator.athrow(error)
+                step = [generator.athrow(error)]
 
     return in_region

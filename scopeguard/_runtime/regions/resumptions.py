@@ -39,7 +39,10 @@ class Resumptions:
         return self._step(self._steps.send, value)
 
     def throw(self, *error: Any) -> Any:
-        return self._step(self._steps.throw, *error)
+        try:
+            return self._step(self._steps.throw, *error)
+        finally:
+            del error  # the traceback has this frame, and a cycle would keep arrays alive
 
     def close(self) -> Any:
         return self._step(self._steps.close)
@@ -48,8 +51,12 @@ class Resumptions:
         try:
             self._region.resume()
             return advance(*arguments)
+        except BaseException:
+            del self._steps  # spent, and an async generator's step holds what it was to throw
+            raise
         finally:
             self._region.suspend()
+            del advance, arguments
 
 
 class AsyncResumptions:

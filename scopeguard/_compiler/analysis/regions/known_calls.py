@@ -7,6 +7,7 @@ from enum import Enum, auto
 class Result(Enum):
     SCALAR = auto()  # holds no array
     RANGE = auto()
+    LIST_OF_NUMBERS = auto()
     ELEMENTWISE = auto()  # an array exactly when some argument is one
     ARRAY = auto()
     ARGUMENTS = auto()  # holds what its arguments hold
@@ -46,7 +47,8 @@ _NUMPY_WITH_CALLBACK = _names(
     set_printoptions seterrcall vectorize"""
 )
 _METHODS = {
-    Result.SCALAR: _names("fill item tobytes tofile tolist"),
+    Result.SCALAR: _names("fill item tobytes tofile"),
+    Result.LIST_OF_NUMBERS: _names("tolist"),
     Result.ARGUMENTS: _names("items keys squeeze swapaxes transpose values view"),
     Result.ARRAY: _names(
         """argsort astype clip conj copy cumprod cumsum diagonal dot flatten nonzero ravel repeat

@@ -30,7 +30,7 @@ class Holds(Flag):
     CONTAINER = auto()  # a list, dict or set made here. All of them share one record of contents
 
 
-_SEVERAL = Holds.SEQUENCE | Holds.CONTAINER
+SEVERAL = Holds.SEQUENCE | Holds.CONTAINER
 
 
 def _any_of(each: Iterable[Holds]) -> Holds:
@@ -190,9 +190,9 @@ class Values:
         holds = self.inside(node.value) if has_slice(node.slice) else self._in_elements(node.value)
         parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         index = _any_of(self.of(part) for part in parts if not isinstance(part, ast.Slice))
-        if holds and index & (Holds.NEW | _SEVERAL):  # a mask, or a list of positions
+        if holds and index & (Holds.NEW | SEVERAL):  # a mask, or a list of positions
             return holds | Holds.NEW
-        if holds & ~_SEVERAL and index:
+        if holds & ~SEVERAL and index:
             holds |= Holds.UNKNOWN
         if Holds.NEW in holds and not has_slice(node.slice):  # one number, or a view of a row
             return holds & ~Holds.NEW | Holds.UNKNOWN
@@ -205,8 +205,8 @@ class Values:
             operands.append(call.func.value)
         if result is None:
             return Holds.UNKNOWN
-        if (out := known_calls.keyword(call, "out")) and self.of(out):
-            return self.of(out) | Holds.UNKNOWN  # NumPy allocates if it turns out to be None
+        if (out := known_calls.keyword(call, "out")) and (holds := self.of(out)):
+            return holds | Holds.UNKNOWN  # NumPy allocates if it turns out to be None
         if result is Result.SCALAR:
             return Holds.NOTHING
         if result is Result.ARRAY:
@@ -214,9 +214,11 @@ class Values:
         if result is Result.ELEMENTWISE:
             holds = self._computed(operands)
             is_numpy = (self._module.qualified(call.func) or "").startswith("numpy.")
-            return holds | Holds.NEW if is_numpy and holds & _SEVERAL else holds
+            return holds | Holds.NEW if is_numpy and holds & SEVERAL else holds
         if result is Result.RANGE:
             return Holds.SEQUENCE
+        if result is Result.LIST_OF_NUMBERS:
+            return Holds.CONTAINER
         holds = _any_of(map(self.inside, operands))
         return holds | (Holds.CONTAINER if result is Result.CONTAINER else Holds.SEQUENCE)
 

@@ -11,7 +11,13 @@ from scopeguard._compiler.analysis.bindings import Scope, target_names
 from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.regions.release import Locals
 from scopeguard._compiler.analysis.regions.sites import covered_decorators, is_resumable, own_nodes
-from scopeguard._compiler.analysis.regions.values import Holds, Values, arguments_of, has_slice
+from scopeguard._compiler.analysis.regions.values import (
+    SEVERAL,
+    Holds,
+    Values,
+    arguments_of,
+    has_slice,
+)
 
 REWINDS = "proven to rewind"
 MAY_RETIRE = "may retire"
@@ -75,8 +81,10 @@ def _if_array(holds: Holds, action: str, cause: ast.AST) -> Iterator[Verdict]:
 def _escapes(scope: Scope, body: list[ast.stmt], values: Values) -> Iterator[Verdict]:
     for node in own_nodes(body):
         for target, holds in values.stores(node):
-            if _outlives(scope, target, values):
+            if _outlives(scope, target, values) and not _is_copied_into(target, holds):
                 yield from _if_array(values.opened(holds), "stores", target)
+        if isinstance(node, ast.AugAssign) and _may_extend_outside_list(node, values):
+            yield from _if_array(values.inside(node.value), "stores", node)
         if isinstance(node, ast.Return | ast.Yield) and node.value:
             action = "returns" if isinstance(node, ast.Return) else "yields"
             yield from _if_array(values.inside(node.value), action, node)
@@ -89,10 +97,17 @@ def _escapes(scope: Scope, body: list[ast.stmt], values: Values) -> Iterator[Ver
 def _outlives(scope: Scope, target: ast.expr, values: Values) -> bool:
     if isinstance(target, ast.Name):
         return target.id in scope.globals or target.id in scope.nonlocals
-    if isinstance(target, ast.Subscript) and has_slice(target.slice):
-        return False  # an array copies what a slice is given
     holder = target.value if isinstance(target, ast.Attribute | ast.Subscript) else target
     return bool(values.of(holder) & _OUTSIDE)
+
+
+def _is_copied_into(target: ast.expr, holds: Holds) -> bool:
+    """An array copies what a slice is given. Given a list, the target may be a list itself."""
+    return isinstance(target, ast.Subscript) and has_slice(target.slice) and not holds & SEVERAL
+
+
+def _may_extend_outside_list(statement: ast.AugAssign, values: Values) -> bool:
+    return bool(values.of(statement.target) & _OUTSIDE and values.of(statement.value) & SEVERAL)
 
 
 def _kept_by_call(call: ast.Call, values: Values) -> Iterator[Verdict]:
