@@ -11,6 +11,7 @@ from scopeguard._compiler.analysis.borrows.kinds import Kind
 from scopeguard._compiler.analysis.borrows.library import KINDS
 from scopeguard._compiler.analysis.borrows.loans import Shape, Step
 from scopeguard._compiler.analysis.borrows.names import Namespace, is_none, receiver_of
+from scopeguard._compiler.analysis.statements import WITHS
 
 _HOPS = 5  # of aliases and factories
 _DISPLAYS = (ast.List, ast.Dict, ast.Set, ast.Tuple, ast.ListComp, ast.DictComp, ast.Constant)
@@ -80,7 +81,13 @@ class Acquisitions:
             return closing[0] if closing else sides[0]
         if isinstance(value, ast.Call):
             return self._called(namespace, value, strict, hops - 1)
-        return self._agreed(namespace.sources(value), strict, hops - 1)
+        found = self._agreed(namespace.sources(value), strict, hops - 1)
+        if not found or not _is_bound_by_with(namespace, value):
+            return found
+        # It is what a manager gave, so how that manager ended it says nothing about its own exit.
+        kind, path, _ = found.bound[0]
+        closes = kind.exit_closes and (strict or kind.needs is not None)
+        return None if path else Acquisition.of(kind, closes=closes)
 
     def _agreed(
         self, sources: list[tuple[ast.expr, Namespace]], strict: bool, hops: int
@@ -105,7 +112,8 @@ class Acquisitions:
                 kind = _opened_by_method(namespace, call, callee)
                 return kind and _opened(kind, call)
         if definition is None:
-            return None
+            kind = _chosen_opener(namespace, callee)
+            return kind and _opened(kind, call)
         key = (definition, strict)
         if key not in self._definitions:
             self._definitions[key] = None  # for a factory that calls itself
@@ -206,6 +214,21 @@ class Acquisitions:
             keepsake="afterwards",
             methods=frozenset(name for name, each in cls.methods.items() if not each.is_property),
         )
+
+
+def _is_bound_by_with(namespace: Namespace, value: ast.expr) -> bool:
+    bindings = namespace.scope.lookup(value.id) if isinstance(value, ast.Name) else ()
+    return any(isinstance(binding.node, WITHS) for binding in bindings)
+
+
+def _chosen_opener(namespace: Namespace, callee: ast.expr) -> Kind | None:
+    """For `opener = gzip.open if packed else open`."""
+    kinds = {
+        library.OPENERS.get(home.qualified(side) or "")
+        for value, home in namespace.sources(callee)
+        for side in ((value.body, value.orelse) if isinstance(value, ast.IfExp) else (value,))
+    }
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _opened(kind: Kind, call: ast.Call) -> Acquisition:

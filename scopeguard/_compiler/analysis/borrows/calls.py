@@ -27,6 +27,7 @@ from scopeguard._compiler.analysis.borrows.operations import (
     is_iterated_through,
     needed_by_methods,
     operate,
+    path_below,
 )
 from scopeguard._compiler.analysis.borrows.project_calls import call_function, construct
 
@@ -118,12 +119,12 @@ def _library_call(frame: Frame, call: Call, names: tuple[str, ...]) -> Value:
     name = names[0] if names else ""
     if (special := _special_call(frame, call, name)) is not None:
         return special
-    result = containers.build(name, call)
+    result = containers.build(name, call) or containers.named_tuple(frame, call)
     inert = bool(result) or not library.INERT.isdisjoint(names)
     for argument in call.arguments:
         for loan in argument.value:
             if rule := _rule_for(frame, names, argument, loan):
-                result = join(result, _follow(frame, rule, loan, call, name))
+                result = join(result, _follow(frame, rule, loan, call, argument, name))
             elif not inert:
                 frame.lend((loan,), call.node)
                 if isinstance(argument.node, ast.Name):
@@ -161,6 +162,8 @@ def _special_call(frame: Frame, call: Call, name: str) -> Value | None:
         return elements(frame, first, call.node)
     if name in library.OPERATORS:
         return operate(frame, first, library.OPERATORS[name], call.node)
+    if call.method == "format" and _starts_with_field(call.receiver_node):
+        return path_below(first, call.node)
     if name == "builtins.setattr":
         containers.set_attribute(frame, call)
         return ()
@@ -172,6 +175,10 @@ def _special_call(frame: Frame, call: Call, name: str) -> Value | None:
     if name in ("builtins.map", "itertools.chain.from_iterable"):
         return _lazy_over_items(frame, call, name)
     return None
+
+
+def _starts_with_field(template: ast.expr | None) -> bool:
+    return str(stores.constant_key(template)).startswith(("{}/", "{0}/"))
 
 
 def _lazy_over_items(frame: Frame, call: Call, name: str) -> Value | None:
@@ -224,8 +231,8 @@ def _has_trait(frame: Frame, loan: Loan, trait: str) -> bool:
     return False
 
 
-def _follow(frame: Frame, rule: Rule, loan: Loan, call: Call, name: str) -> Value:
-    if loan.kind is KINDS["temporary name"] and (rule.gives or _is_for_writing(call, name)):
+def _follow(frame: Frame, rule: Rule, loan: Loan, call: Call, given: Argument, name: str) -> Value:
+    if loan.kind is KINDS["temporary name"] and (rule.gives or _is_for_writing(call, given, name)):
         loan.resource.closes &= not (rule.uses and loan.dead)  # it makes the file anew
         return (loan,) if rule.gives == "path" else ()
     if rule.uses:
@@ -233,12 +240,15 @@ def _follow(frame: Frame, rule: Rule, loan: Loan, call: Call, name: str) -> Valu
     copies = name in library.MAY_COPY and len(call.arguments) > 1
     if rule.gives is None or copies or (rule.uses and loan.dead):
         return ()
-    return (loan.derive(rule.gives, call.node),)
+    result = (loan.derive(rule.gives, call.node),)
+    return inside(result, ITEM) if rule.several else result
 
 
-def _is_for_writing(call: Call, name: str) -> bool:
+def _is_for_writing(call: Call, path: Argument, name: str) -> bool:
     if name in library.CREATORS:
         return True
+    if name.startswith(("shutil.", "os.")):
+        return path.slot in (1, "dst")
     mode = call.argument(1, "mode")
     return mode is not None and not str(stores.constant_key(mode.node)).startswith("r")
 

@@ -89,12 +89,30 @@ def is_needed_after_construction(loan: Loan, effects: Effects) -> bool:
         for name in cls.methods.keys() - constructing
         if name.endswith("__") or not name.startswith("_")
     )
-    if any(effect_of_method(effects, cls, name, loan.shape).needs_it for name in later):
+    found = (effect_of_method(effects, cls, name, loan.shape) for name in later)
+    if any(effect.would_use(loan) or effect.returns for effect in found):
         return True
-    return "__init__" not in cls.methods and loan.path[0].key not in constructing
+    field = str(loan.path[0].key)
+    if "__init__" not in cls.methods:
+        return field not in constructing
+    # A public field that the class never reads is there for its callers.
+    is_read = any(field in facts.touches(name).reads for name in cls.methods)
+    return not (is_read or field.startswith("_") or loan.resource.used or loan.resource.lent)
+
+
+def fills_a_cache(method: Namespace) -> bool:
+    """As in `if self._text is None: self._text = self.file.read()`."""
+    own = _touches(method)
+    return bool(own.tests & own.assigns or method.decorators & library.CACHING_DECORATORS)
 
 
 def _touches(method: Namespace) -> Touches:
+    if method not in method.project.touches:
+        method.project.touches[method] = _read_touches(method)
+    return method.project.touches[method]
+
+
+def _read_touches(method: Namespace) -> Touches:
     found = Touches()
     for node in ast.walk(method.node):
         if name := method.own_field(node):
@@ -196,6 +214,10 @@ def _asks_if_open(method: Namespace, branch: ast.If) -> bool:
 def _closed_field(method: Namespace, call: ast.Call) -> str | None:
     if method.qualified(call.func) in _CLOSING_FUNCTIONS and call.args:
         return method.own_field(call.args[0])
-    if isinstance(call.func, ast.Attribute) and call.func.attr in library.CLOSING_METHODS:
-        return method.own_field(call.func.value)
-    return None
+    if not isinstance(call.func, ast.Attribute) or call.func.attr not in library.CLOSING_METHODS:
+        return None
+    if call.func.attr.endswith("exit__"):  # of a lock or a transaction, for all we know
+        kind = library.OPENERS.get(str(method.type_of(call.func.value)))
+        if kind is None or kind is library.KINDS["result"] or not kind.exit_closes:
+            return None
+    return method.own_field(call.func.value)

@@ -15,7 +15,7 @@ from scopeguard._compiler.analysis.borrows.loans import (
     inside,
     join,
 )
-from scopeguard._compiler.analysis.borrows.operations import needed_by_methods
+from scopeguard._compiler.analysis.borrows.operations import elements, needed_by_methods
 
 Invoke = Callable[[Frame, Call], Value]
 
@@ -39,6 +39,8 @@ def defer(frame: Frame, call: Call, names: tuple[str, ...], invoke: Invoke) -> V
             needed, _ = _rehearse(frame, call.forwarded(function), invoke)
             frame.start(Work(needed, call.node, "callback"), call.node)
             return ()
+        if name == ".map" and _is_executor(frame, call):
+            return _map(frame, call, function, invoke)
         if name in library.SCHEDULERS and _schedules(frame, call, function):
             forwarded = call.forwarded(function)
             if name == ".apply_async":
@@ -92,12 +94,26 @@ def _schedules(frame: Frame, call: Call, function: Argument) -> bool:
     if call.method != "submit" or function.value or call.receiver_node is None:
         return True
     namespace = frame.namespace
-    made_by = namespace.type_of(call.receiver_node)
-    if isinstance(made_by, str) and library.OPENERS.get(made_by) is KINDS["executor"]:
+    if _is_executor(frame, call):
         return True
     if isinstance(function.node, ast.Attribute) and namespace.bound_method(function.node):
         return True
     return bool(namespace.definition(function.node) or namespace.qualified(function.node))
+
+
+def _is_executor(frame: Frame, call: Call) -> bool:
+    made_by = call.receiver_node and frame.namespace.type_of(call.receiver_node)
+    return isinstance(made_by, str) and library.OPENERS.get(made_by) is KINDS["executor"]
+
+
+def _map(frame: Frame, call: Call, function: Argument, invoke: Invoke) -> Value:
+    """An executor reads the iterables at once, and runs the function later."""
+    mapped = call.forwarded(function)
+    items = [
+        each._replace(value=elements(frame, each.value, call.node)) for each in mapped.arguments
+    ]
+    needed, _ = _rehearse(frame, mapped._replace(arguments=items), invoke)
+    return _start(frame, call, needed)
 
 
 def _start_coroutines(frame: Frame, call: Call) -> Value:

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from scopeguard._compiler.analysis.borrows.classes import polarity
 from scopeguard._compiler.analysis.borrows.frame import Frame
 from scopeguard._compiler.analysis.borrows.kinds import words
-from scopeguard._compiler.analysis.borrows.loans import Loan
+from scopeguard._compiler.analysis.borrows.loans import Loan, is_under
+from scopeguard._compiler.analysis.borrows.stores import place_of
+from scopeguard._compiler.analysis.borrows.variables import Changes
 
 _CLOSED = words("closed _closed is_closed")
 _OPEN = words("is_open is_connected connected exists is_dir is_file isdir isfile")
@@ -30,8 +32,13 @@ def known_truth(frame: Frame, test: ast.expr) -> bool | None:
     return None
 
 
-def assume(frame: Frame, test: ast.expr, outcome: bool, only: str | None = None) -> None:
-    """Drop the loans that a variable cannot have when the test has this outcome."""
+def assume(
+    frame: Frame, test: ast.expr, outcome: bool, only: str | None = None, else_raises: bool = False
+) -> None:
+    """Drop the loans that a variable or field cannot have when the test has this outcome.
+
+    A test that raises for a closed resource makes no later use safe.
+    """
     if not frame.variables.values:
         return
     subject, truth = polarity(test)
@@ -39,12 +46,44 @@ def assume(frame: Frame, test: ast.expr, outcome: bool, only: str | None = None)
     if isinstance(subject, ast.BoolOp):
         if truth == isinstance(subject.op, ast.And):
             for operand in subject.values:
-                assume(frame, operand, truth, only)
+                assume(frame, operand, truth, only, else_raises)
         return
-    variable, ruled_out = _ruled_out(subject, truth)
-    if isinstance(variable, ast.Name) and only in (None, variable.id):
-        value = frame.variables.get(variable.id)
-        frame.variables.set(variable.id, tuple(loan for loan in value if not ruled_out(loan)))
+    if frame.outcomes and only is None:
+        for name, (merged, value) in frame.outcomes.get(
+            _outcome(frame, subject, truth), {}
+        ).items():
+            if frame.variables.get(name) == merged:
+                frame.variables.set(name, value)
+    tested, ruled_out = _ruled_out(subject, truth, else_raises)
+    root = tested
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    if not (tested and isinstance(root, ast.Name) and only in (None, root.id)):
+        return
+    if (held := frame.variables.get(root.id)) and (place := place_of(frame.namespace, tested)):
+        depth = len(place.path)
+        kept = (
+            loan
+            for loan in held
+            if not (
+                is_under(loan.path, place.path) and ruled_out(loan._replace(path=loan.path[depth:]))
+            )
+        )
+        frame.variables.set(root.id, tuple(kept))
+
+
+def remember(frame: Frame, test: ast.expr, sides: list[Changes], before: Changes) -> None:
+    """Note what each side of an `if` left, for when the same test is made again."""
+    subject, truth = polarity(test)
+    for outcome, changes in zip((truth, not truth), sides, strict=True):
+        frame.outcomes[_outcome(frame, subject, outcome)] = {
+            name: (frame.variables.get(name), changes.get(name, value))
+            for name, value in before.items()
+        }
+
+
+def _outcome(frame: Frame, subject: ast.expr, truth: bool) -> tuple[str, bool]:
+    return frame.function.module.source.segment(subject), truth
 
 
 def is_about_loans(frame: Frame, test: ast.expr) -> bool:
@@ -55,16 +94,18 @@ def is_about_loans(frame: Frame, test: ast.expr) -> bool:
     return isinstance(subject, ast.Name) and bool(frame.variables.get(subject.id))
 
 
-def _ruled_out(subject: ast.expr, truth: bool) -> tuple[ast.expr | None, Callable[[Loan], bool]]:
+def _ruled_out(
+    subject: ast.expr, truth: bool, else_raises: bool
+) -> tuple[ast.expr | None, Callable[[Loan], bool]]:
     arguments = subject.args if isinstance(subject, ast.Call) else []
     asked = subject.func if isinstance(subject, ast.Call) else subject
     question = getattr(asked, "attr", None) or getattr(asked, "id", None)
-    if isinstance(subject, ast.Name):
-        return subject, lambda loan: not truth
-    if question in _CLOSED or question in _OPEN:
-        is_open = truth == (question in _OPEN)
+    if not isinstance(subject, ast.Name) and (question in _CLOSED or question in _OPEN):
+        is_open = truth == (question in _OPEN) and not else_raises
         variable = arguments[0] if arguments else getattr(asked, "value", None)
-        return variable, lambda loan: is_open and loan.dead
+        return variable, lambda loan: is_open and (loan.dead or loan.resource.site is None)
+    if isinstance(subject, (ast.Name, ast.Attribute)):
+        return subject, lambda loan: not truth
     if question == "hasattr" and len(arguments) == 2:
         name = str(getattr(arguments[1], "value", ""))
         return arguments[0], lambda loan: not loan.path and _has(loan, name) == (not truth)
@@ -91,6 +132,8 @@ def _is_instance(loan: Loan, types: ast.expr) -> bool | None:
 
 
 def _listed(types: ast.expr) -> list[ast.expr]:
-    if isinstance(types, ast.BinOp):
-        return [*_listed(types.left), types.right]
-    return types.elts if isinstance(types, ast.Tuple) else [types]
+    united = []
+    while isinstance(types, ast.BinOp):
+        united.append(types.right)
+        types = types.left
+    return united + (types.elts if isinstance(types, ast.Tuple) else [types])

@@ -1,5 +1,7 @@
 """How loans move in and out of lists, sets, dictionaries and queues."""
 
+import ast
+
 from scopeguard._compiler.analysis.borrows import library, stores
 from scopeguard._compiler.analysis.borrows.arguments import Call
 from scopeguard._compiler.analysis.borrows.frame import Frame
@@ -13,6 +15,7 @@ from scopeguard._compiler.analysis.borrows.loans import (
     join,
     through,
 )
+from scopeguard._compiler.analysis.borrows.names import Namespace
 from scopeguard._compiler.analysis.borrows.operations import elements
 
 # The position of the argument that each keeps.
@@ -35,6 +38,30 @@ def build(name: str, call: Call) -> Value:
         elif name == "types.SimpleNamespace":
             result = join(result, inside(value, Step("field", slot)))
     return result
+
+
+def named_tuple(frame: Frame, call: Call) -> Value:
+    """An instance of a class that `collections.namedtuple` made."""
+    match frame.namespace.sources(call.function):
+        case [(ast.Call(maker, [_, written]), home)]:
+            if home.qualified(maker) != "collections.namedtuple":
+                return ()
+        case _:
+            return ()
+    parts = (str(stores.constant_key(each)) for each in getattr(written, "elts", [written]))
+    return record(call, " ".join(parts).replace(",", " ").split(), None, is_tuple=True)
+
+
+def record(call: Call, fields: list[str], cls: Namespace | None, is_tuple: bool) -> Value:
+    """An object that keeps each argument in a field."""
+    held: Value = ()
+    for slot, _, value in call.arguments:
+        name = fields[slot] if isinstance(slot, int) and slot < len(fields) else slot
+        if isinstance(name, str) and name in fields:
+            if is_tuple:
+                held = join(held, inside(value, Step("item", fields.index(name))))
+            held = join(held, inside(value, Step("field", name, cls)))
+    return held
 
 
 def look_into(frame: Frame, call: Call) -> Value:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from scopeguard._compiler.analysis.borrows.loans import Shape
+from scopeguard._compiler.analysis.borrows.loans import Loan, Shape
 from scopeguard._compiler.analysis.borrows.names import Namespace
 
 # The parameters whose truth a call fixes, by a literal or by leaving the default.
@@ -11,9 +11,11 @@ Flags = frozenset[tuple[str, bool]]
 
 class Effect(NamedTuple):
     uses: bool = False  # it needs the live resource
+    once: bool = False  # only until it has filled a cache
     lends: bool = False  # it passes it to a function that we know nothing about
     closes: bool = False
     settles: bool = False
+    releases: bool = False  # it replaces or removes the field or item that holds it
     starts_work: bool = False  # that needs it, and is not waited for
     returns: tuple[Shape, ...] = ()
     # Where it is stored: in the object that another parameter names, or (None) somewhere global.
@@ -21,9 +23,9 @@ class Effect(NamedTuple):
     # Those stores that it makes only so that its helpers can reach the value.
     parks: frozenset[tuple[str | None, Shape]] = frozenset()
 
-    @property
-    def needs_it(self) -> bool:
-        return self.uses or bool(self.returns)
+    def would_use(self, loan: Loan) -> bool:
+        """Not if it reads only to fill a cache, which an earlier use may have filled."""
+        return self.uses and not (self.once and loan.resource.used)
 
 
 class Effects(Protocol):

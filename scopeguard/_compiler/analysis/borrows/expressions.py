@@ -10,7 +10,6 @@ from scopeguard._compiler.analysis.borrows.arguments import Argument, Call, defa
 from scopeguard._compiler.analysis.borrows.calls import invoke
 from scopeguard._compiler.analysis.borrows.conditions import assume, known_truth
 from scopeguard._compiler.analysis.borrows.frame import Frame
-from scopeguard._compiler.analysis.borrows.library import KINDS
 from scopeguard._compiler.analysis.borrows.loans import (
     ENTRY,
     ITEM,
@@ -29,6 +28,7 @@ from scopeguard._compiler.analysis.borrows.operations import (
     elements,
     indexed,
     operate,
+    path_below,
 )
 from scopeguard._compiler.analysis.borrows.project_calls import closure
 
@@ -78,8 +78,7 @@ def _takes_a_copy(target: ast.Subscript, value: Value) -> bool:
 
 
 def _unpack(frame: Frame, targets: list[ast.expr], value: Value, node: ast.AST) -> None:
-    anywhere = elements(frame, value, node)
-    made = tuple(loan for loan in anywhere if loan.origin is node)
+    made = elements(frame, tuple(loan for loan in value if loan.holder or not loan.path), node)
     for position, target in enumerate(targets):
         if isinstance(target, ast.Starred):
             # What follows a star is counted from the end, which we cannot see.
@@ -194,18 +193,12 @@ def combine(
 ) -> Value:
     operate(frame, bare(left + right), "+", node)
     if isinstance(op, ast.Mod) and str(stores.constant_key(left_node)).startswith("%s"):
-        return _path_below(join(bare(right), through(right, Step("item", 0))), node)
+        return path_below(join(bare(right), through(right, Step("item", 0))), node)
     if isinstance(op, ast.Div):
-        return _path_below(left, node)
+        return path_below(left, node)
     if isinstance(op, ast.Add):
-        return join(_path_below(left, node), inside(through(left + right, ITEM), ITEM))
+        return join(path_below(left, node), inside(through(left + right, ITEM), ITEM))
     return inside(through(left + right, ENTRY), ENTRY) if isinstance(op, ast.BitOr) else ()
-
-
-def _path_below(value: Value, node: ast.AST) -> Value:
-    """The loans of a string or path that starts with this one."""
-    folders = (loan for loan in bare(value) if loan.kind is not KINDS["temporary name"])
-    return derived((loan for loan in folders if loan.kind.noun == "path"), "path", node)
 
 
 def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:
@@ -215,7 +208,7 @@ def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:
     ]
     rest = stores.constant_key(node.values[1]) if len(node.values) > 1 else None
     is_path = rest is None or str(rest).startswith(("/", "\\"))
-    return _path_below(parts[0], node) if parts and is_path else ()
+    return path_below(parts[0], node) if parts and is_path else ()
 
 
 def _compare(frame: Frame, node: ast.Compare) -> Value:
@@ -277,6 +270,7 @@ def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
     if isinstance(node, ast.YieldFrom):
         value = elements(frame, value, node.value)
     frame.hand_out(tuple(loan for loan in value if loan.dead), node, "yielded")
+    stores.note_suspended(frame)
     frame.yielded = join(frame.yielded, tuple(loan for loan in value if not loan.dead))
     return ()
 

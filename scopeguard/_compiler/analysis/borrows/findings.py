@@ -36,14 +36,14 @@ def returned(module: Module, loan: Loan, node: ast.AST, verb: str) -> Diagnostic
         fix = _take_data(loan, "return the data, or hand the resource over with `own` and `move`")
     else:
         fix = _take_data(loan, "return the data, or let the caller open and close the resource")
-    message = f"`{loan.resource.name}` escapes its scope: {fault}"
+    message = f"{loan.resource.name} escapes its scope: {fault}"
     return _diagnostic(module, "SG101", loan, node, message, fix)
 
 
 def stored(module: Module, loan: Loan, node: ast.AST, place: str) -> Diagnostic:
     held = "it" if loan.direct else f"the {loan.kind.noun} that needs it"
     message = (
-        f"`{loan.resource.name}` escapes its scope: {place} keeps {held} after it is {_ended(loan)}"
+        f"{loan.resource.name} escapes its scope: {place} keeps {held} after it is {_ended(loan)}"
     )
     fix = _take_data(loan, "store the data, or keep the resource open for as long as its holder")
     return _diagnostic(module, "SG102", loan, node, message, fix)
@@ -51,7 +51,7 @@ def stored(module: Module, loan: Loan, node: ast.AST, place: str) -> Diagnostic:
 
 def left_running(module: Module, loan: Loan, node: ast.AST, work: str) -> Diagnostic:
     message = (
-        f"`{loan.resource.name}` escapes its scope: "
+        f"{loan.resource.name} escapes its scope: "
         f"the {work} may still need it after it is {_ended(loan)}"
     )
     fix = f"let the {work} open the resource itself"
@@ -61,13 +61,13 @@ def left_running(module: Module, loan: Loan, node: ast.AST, work: str) -> Diagno
 
 
 def ended_early(module: Module, loan: Loan, node: ast.AST, how: str) -> Diagnostic:
-    message = f"`{loan.resource.name}` is a borrow, and only its scope may end it: {how}"
+    message = f"{loan.resource.name} is a borrow, and only its scope may end it: {how}"
     fix = "let the block end sooner, or use `own` for a resource that ends early or moves"
     return _diagnostic(module, "SG105", loan, node, message, fix)
 
 
 def used_after(module: Module, loan: Loan, node: ast.AST) -> Diagnostic:
-    message = f"`{loan.resource.name}` is used after it is {_ended(loan)}"
+    message = f"{loan.resource.name} is used after it is {_ended(loan)}"
     if loan.path or not loan.direct:
         message += f", through this {_noun(loan)}"
     fix = "move this inside the block"
@@ -90,7 +90,7 @@ def _diagnostic(
         labels = [Label(module.location(resource.site), f"{_ended(loan)} when this block ends")]
     origin = module.location(loan.origin)
     if loan.origin is not resource.site and not origin.line <= location.line <= origin.end_line:
-        labels.append(Label(origin, f"this still needs `{resource.name}`"))
+        labels.append(Label(origin, f"this still needs {resource.name}"))
     return Diagnostic(
         code, "error", location, message, fix, tuple(labels), resource.strict, is_borrow=True
     )

@@ -8,11 +8,16 @@ from typing import Any
 from scopeguard._compiler.analysis.bindings import import_binding
 from scopeguard._compiler.analysis.borrows import library, stores
 from scopeguard._compiler.analysis.borrows.arguments import defaults_of
-from scopeguard._compiler.analysis.borrows.conditions import assume, is_about_loans, known_truth
+from scopeguard._compiler.analysis.borrows.conditions import (
+    assume,
+    is_about_loans,
+    known_truth,
+    remember,
+)
 from scopeguard._compiler.analysis.borrows.expressions import bind, combine, evaluate
 from scopeguard._compiler.analysis.borrows.frame import Frame, Work
 from scopeguard._compiler.analysis.borrows.loans import ITEM, Value, bare, inside, join
-from scopeguard._compiler.analysis.borrows.managers import enter
+from scopeguard._compiler.analysis.borrows.managers import enter, opened_for_block
 from scopeguard._compiler.analysis.borrows.names import targets_of
 from scopeguard._compiler.analysis.borrows.operations import as_function, elements
 from scopeguard._compiler.analysis.borrows.project_calls import closure
@@ -75,7 +80,8 @@ class Flow:
         if statement.value is not None:
             value = evaluate(self.frame, statement.value)
             for target in targets_of(statement):
-                bind(self.frame, target, value, statement)
+                opened = opened_for_block(self.frame, target, statement.value, self._plain)
+                bind(self.frame, target, join(value, opened), statement)
 
     def _update(self, statement: ast.AugAssign) -> None:
         frame, target = self.frame, statement.target
@@ -119,7 +125,7 @@ class Flow:
 
     def _assert(self, statement: ast.Assert) -> bool:
         evaluate(self.frame, statement.test)
-        assume(self.frame, statement.test, True)
+        assume(self.frame, statement.test, True, else_raises=True)
         return known_truth(self.frame, statement.test) is not False or self._leave()
 
     # Jumps
@@ -171,12 +177,16 @@ class Flow:
                 reached = self.block(branch.body)
                 paths.append((variables.changes_since(start), reached))
                 variables.rewind(mark)
-            assume(frame, branch.test, False)
+            assume(frame, branch.test, False, else_raises=isinstance(branch.body[-1], ast.Raise))
             rest = branch.orelse
         reached = self.block(rest)
         paths.append((variables.rewind(start), reached))
         frame.conditions = conditions
-        return self._meet(paths)
+        before = {name: variables.get(name) for changes, _ in paths for name in changes}
+        reached = self._meet(paths)
+        if before and len(paths) == 2 and rest is statement.orelse:
+            remember(frame, statement.test, [changes for changes, _ in paths], before)
+        return reached
 
     def _match(self, statement: ast.Match) -> bool:
         frame, variables = self.frame, self.variables
@@ -233,7 +243,10 @@ class Flow:
     def _try(self, statement: ast.Try | ast.TryStar) -> bool:
         """A handler starts from the end of the body, where each of its scopes has ended."""
         variables = self.variables
+        deliberate = bool(statement.handlers) and _fails((statement.orelse or statement.body)[-1])
+        self.frame.expecting_failure += deliberate
         completed = self.block(statement.body)
+        self.frame.expecting_failure -= deliberate
         mark = variables.mark()
         reached = completed and self.block(statement.orelse)
         paths = [(variables.rewind(mark), reached)]
@@ -257,6 +270,18 @@ class Flow:
         for each in reversed(entered):
             frame.leave_manager(each.variable, each.resource, reached or self._jumps > jumps)
         return reached or any(each.swallows for each in entered)
+
+
+def _fails(statement: ast.stmt) -> bool:
+    """Whether a test fails on reaching this, so that the code before it is meant to raise."""
+    match statement:
+        case ast.Assert(ast.Constant(value)):
+            return not value
+        case ast.Expr(ast.Call(ast.Attribute(attr="fail"))):
+            return True
+        case ast.Raise(ast.Call(ast.Name("AssertionError")) | ast.Name("AssertionError")):
+            return True
+    return False
 
 
 def _loaded(target: ast.expr) -> ast.expr:

@@ -63,6 +63,8 @@ class Frame:
         self.returned: Value = ()
         self.yielded: Value = ()
         self.conditions = 0  # the branches around the present statement
+        # By a test's text and outcome: what variables held after its `if`, and on that side.
+        self.outcomes: dict[tuple[str, bool], dict[str, tuple[Value, Value]]] = {}
         self.expecting_failure = 0
         self.reported: dict[tuple[str, int], Diagnostic] = {}  # one of a code on a line
         self.blamed: set[ast.AST | None] = set()  # the scopes that have a finding
@@ -85,11 +87,10 @@ class Frame:
 
     def use(self, loan: Loan, node: ast.AST) -> None:
         """The code at `node` needs the live resource."""
-        if self._waits_for(loan):
+        if self._waits_for(loan) or self.expecting_failure:
             return
         if loan.dead:
-            if not self.expecting_failure:
-                self._report(findings.used_after(self.function.module, loan, node), loan)
+            self._report(findings.used_after(self.function.module, loan, node), loan)
         elif self._deferred is not None:
             self._deferred.append(loan)
         else:
@@ -108,7 +109,7 @@ class Frame:
                 self._deferred.append(loan)
 
     def end_early(self, loan: Loan, node: ast.AST, how: str) -> None:
-        if not loan.direct or loan.resource.ended or self.is_deferring:
+        if not loan.direct or loan.resource.ended or self.is_deferring or self.expecting_failure:
             return
         if loan.resource.strict:
             self._report(findings.ended_early(self.function.module, loan, node, how), loan)
@@ -128,7 +129,7 @@ class Frame:
                 return loan
             return loan._replace(resource=replace(resource, ended=True, ended_by=node))
 
-        if not self.is_deferring:
+        if not (self.is_deferring or self.expecting_failure):
             self.variables.set(name, tuple(map(closed, self.variables.get(name))))
 
     def forget(self, name: str, resource: Resource) -> None:
@@ -207,7 +208,7 @@ class Frame:
             return False
         if work := self.work.get(loan.origin):
             work.waited = True
-        elif loan.resource.site is None:
+        elif loan.resource.site is None and not loan.path:
             loan.resource.used = True
         return bool(work) or loan.kind is KINDS["task"]
 

@@ -4,6 +4,7 @@ import ast
 
 from scopeguard._compiler.analysis.borrows import stores
 from scopeguard._compiler.analysis.borrows.acquisitions import Acquisitions
+from scopeguard._compiler.analysis.borrows.classes import fills_a_cache
 from scopeguard._compiler.analysis.borrows.effects import Effect, Flags
 from scopeguard._compiler.analysis.borrows.flow import Flow
 from scopeguard._compiler.analysis.borrows.frame import Frame
@@ -22,6 +23,7 @@ from scopeguard._compiler.analysis.statements import DEFINITIONS
 
 _DEEPEST_CALLS = 24
 _UNKNOWN = Effect(lends=True)
+_Question = tuple[Namespace, str, Shape, Flags]
 
 
 class Inference:
@@ -29,8 +31,10 @@ class Inference:
 
     def __init__(self) -> None:
         self.acquisitions = Acquisitions(self)
-        self._effects: dict[tuple[Namespace, str, Shape, Flags], Effect] = {}
-        self._depth = 0
+        self._effects: dict[_Question, Effect] = {}
+        self._asking: list[_Question] = []
+        # These called back into the outermost function before its effect was known.
+        self._guessed: list[_Question] = []
 
     def new_frame(self, namespace: Namespace, flags: Flags = frozenset()) -> Frame:
         return Frame(namespace, self, self.acquisitions, flags)
@@ -40,21 +44,28 @@ class Inference:
     ) -> Effect:
         flags = frozenset(flag for flag in flags if len(function.scope.lookup(flag[0])) == 1)
         key = (function, variable, shape, flags)
-        if key not in self._effects:
-            if self._depth == _DEEPEST_CALLS:
-                return _UNKNOWN
-            self._effects[key] = Effect()  # what a recursive call sees
-            self._depth += 1
-            try:
-                self._effects[key] = self._infer(*key)
-            finally:
-                self._depth -= 1
-        return self._effects[key]
+        if key in self._effects:
+            return self._effects[key]
+        if key in self._asking:
+            if key == self._asking[0]:
+                self._guessed += self._asking[1:]
+            return Effect()
+        if len(self._asking) == _DEEPEST_CALLS:
+            return _UNKNOWN
+        self._asking.append(key)
+        try:
+            effect = self._effects[key] = self._infer(*key)
+        finally:
+            self._asking.pop()
+        if not self._asking:
+            while self._guessed:
+                self._effects.pop(self._guessed.pop(), None)
+        return effect
 
     def yielded_by(self, manager: Namespace) -> tuple[Shape, ...]:
         frame = self.new_frame(manager)
         Flow(frame).run()
-        return _shapes(tuple(loan for loan in frame.yielded if loan.at_risk))
+        return _shapes(tuple(loan for loan in frame.yielded if loan.at_risk and loan.resource.site))
 
     def _infer(self, function: Namespace, variable: str, shape: Shape, flags: Flags) -> Effect:
         frame = self.new_frame(function, flags)
@@ -65,7 +76,7 @@ class Inference:
             tuple(loan for loan in value if loan.resource is stand_in)
             for value in (frame.returned, frame.yielded)
         )
-        needs_it = stand_in.used or stand_in.lent
+        needs_it = stand_in.used or stand_in.used_once or stand_in.lent
         if _is_generator(function):  # none of its body runs at the call
             own = (Shape(KINDS["generator"]),) if needs_it else ()
             return Effect(returns=own + _shapes(inside(yielded, ITEM)))
@@ -73,7 +84,7 @@ class Inference:
         if isinstance(function.node, ast.AsyncFunctionDef):
             own = (Shape(KINDS["coroutine"]),) if needs_it else ()
             returns = own + _shapes(inside(returned, AWAITED))
-            return effect._replace(uses=False, lends=False, returns=returns)
+            return effect._replace(uses=False, once=False, lends=False, returns=returns)
         return effect._replace(returns=_shapes(returned))
 
 
@@ -86,8 +97,12 @@ def _effect_of_body(frame: Frame, stand_in: Resource) -> Effect:
             if stores.was_only_lent(frame, store):
                 parks.add((keeper, store.loan.shape))
     running = (loan for work in frame.unfinished if not work.waited for loan in work.loans)
+    uses = stand_in.used or stand_in.used_once
+    is_own = stand_in.name == frame.function.self_name
     return Effect(
-        uses=stand_in.used,
+        uses=uses,
+        once=uses and (not stand_in.used or (is_own and fills_a_cache(frame.function))),
+        releases=stand_in.released,
         lends=stand_in.lent,
         closes=stand_in.closed,
         settles=stand_in.settled,

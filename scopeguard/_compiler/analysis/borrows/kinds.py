@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 # A buffer may export memory; `memory` is known to. The others mean what they do in Python's docs.
-Trait = Literal["iterable", "stream", "buffer", "memory", "path", "descriptor"]
+Trait = Literal["iterable", "stream", "buffer", "memory", "array", "path", "descriptor"]
 
 # Whatever the resource, these ask about it or end it again, and need nothing that it gave up.
 _ALWAYS_VALID = frozenset(
@@ -65,10 +65,12 @@ class Rule(NamedTuple):
     """What some library functions do with an argument that has a trait.
 
     A name may end in `.*` for a whole module, and in `:SLOT,SLOT` to restrict it to some positions
-    and keywords. Here and elsewhere in the table, `.name` is a method of any receiver.
+    and keywords. Here and elsewhere in the table, `.name` is a method of any receiver, and
+    `name()` is the function that `name` returns.
     """
 
     trait: Trait
     names: str
     uses: bool = True
     gives: str | None = None  # the kind of the result, if it still needs the resource
+    several: bool = False  # the result is a list or tuple of that kind

@@ -33,8 +33,15 @@ KINDS = {
     "stream": replace(_FILE, noun="stream"),
     "response": replace(_FILE, noun="response", keepsake="afterwards"),
     "descriptor": Kind("descriptor", traits=words("descriptor")),
-    "temporary directory": Kind("directory", terminals=words("cleanup"), enters="path"),
-    "temporary name": Kind("path", traits=words("path")),
+    "temporary directory": Kind(
+        "directory", attributes={"name": "path"}, terminals=words("cleanup"), enters="path"
+    ),
+    "temporary name": Kind(
+        "path",
+        traits=words("path"),
+        needs=words("read_text read_bytes stat"),
+        revives=words("write_text write_bytes touch"),
+    ),
     "path": Kind(
         "path",
         traits=words("path"),
@@ -166,7 +173,7 @@ KINDS = {
     ),
     "array": Kind(
         "array",
-        traits=words("iterable buffer memory"),
+        traits=words("iterable buffer memory array"),
         needs=None,
         valid=words("__len__ setflags"),
         results=dict.fromkeys(words(_ARRAY_VIEWS), "array"),
@@ -208,7 +215,7 @@ KINDS = {
     "coroutine": Kind("coroutine", needs=words("send __await__")),
     "thread": Kind("thread", needs=words("start run")),
     # Work under way. To use it is to wait for it.
-    "task": Kind("task", needs=words("join result exception cancel wait get __await__")),
+    "task": Kind("task", needs=words("join result exception cancel wait get __await__ __iter__")),
     # What `scoped` or `closing` ends, when nothing else is known of it.
     "resource": Kind(
         "resource",
@@ -253,7 +260,8 @@ _OPENERS = {
     "connection": "sqlite3.connect sqlite3.Connection",
     "cursor": ".cursor",
     "socket": """
-        socket.socket socket.create_connection socket.create_server socket.fromfd .wrap_socket""",
+        socket.socket socket.create_connection socket.create_server socket.fromfd .wrap_socket
+        .accept""",
     "client": """
         ftplib.FTP ftplib.FTP_TLS smtplib.SMTP smtplib.SMTP_SSL imaplib.IMAP4 imaplib.IMAP4_SSL
         multiprocessing.connection.Client multiprocessing.connection.Listener""",
@@ -299,6 +307,8 @@ LENDERS = {
 }
 # These methods return a pair of their result.
 SPLITTERS = words("split_at")
+# What these methods yield is of their receiver's kind.
+LISTERS = words("iterdir glob rglob")
 # An explicit terminal shows what it is given.
 ENDED_BY = {
     "os.close": KINDS["descriptor"],
@@ -311,10 +321,12 @@ MANAGER_DECORATORS = words(
     "contextlib.contextmanager contextlib.asynccontextmanager scopeguard.affine"
 )
 PROPERTY_DECORATORS = words("builtins.property functools.cached_property")
+CACHING_DECORATORS = words("functools.cache functools.lru_cache functools.cached_property")
 # Any other decorator may change what a function does, which makes it unknown.
-TRANSPARENT_DECORATORS = PROPERTY_DECORATORS | words("""
-    builtins.staticmethod builtins.classmethod functools.wraps functools.cache functools.lru_cache
-    typing.override typing.final scopeguard.noraise scopeguard.region scopeguard.guarded""")
+TRANSPARENT_DECORATORS = words("""
+    builtins.staticmethod builtins.classmethod functools.wraps typing.override typing.final
+    scopeguard.noraise scopeguard.region scopeguard.guarded
+    """).union(PROPERTY_DECORATORS, CACHING_DECORATORS)
 # They give a class a constructor that keeps each field.
 RECORD_MAKERS = words("dataclasses.dataclass typing.NamedTuple")
 
@@ -328,8 +340,9 @@ RULES = (
             builtins.iter builtins.aiter builtins.map builtins.filter builtins.zip
             builtins.enumerate builtins.reversed itertools.* heapq.merge csv.reader csv.DictReader
             codecs.iterdecode codecs.iterencode difflib.unified_diff difflib.context_diff
-            tokenize.tokenize tokenize.generate_tokens""",
+            tokenize.tokenize tokenize.generate_tokens itertools.chain.from_iterable""",
     ),
+    Rule("iterable", gives="iterator", several=True, names="itertools.tee"),
     Rule(
         "iterable",
         names="""
@@ -349,7 +362,7 @@ RULES = (
             io.TextIOWrapper io.BufferedReader io.BufferedWriter io.BufferedRandom gzip.open
             gzip.GzipFile bz2.open bz2.BZ2File lzma.open lzma.LZMAFile compression.zstd.open
             compression.zstd.ZstdFile codecs.EncodedFile codecs.StreamReader codecs.StreamWriter
-            codecs.StreamReaderWriter wave.open""",
+            codecs.StreamReaderWriter codecs.getreader() codecs.getwriter() wave.open""",
     ),
     Rule("stream", gives="zip over a stream", names="zipfile.ZipFile"),
     Rule("stream", gives="tar", names="tarfile.open tarfile.TarFile tarfile.TarFile.open"),
@@ -388,6 +401,7 @@ RULES = (
             numpy.moveaxis:0 numpy.expand_dims:0 numpy.flip:0 numpy.broadcast_to:0 numpy.atleast_1d
             numpy.atleast_2d numpy.asarray:0 numpy.asanyarray:0 numpy.lib.stride_tricks.*:0""",
     ),
+    Rule("array", names="builtins.print builtins.str builtins.repr"),
     Rule("memory", uses=False, names="numpy.shape numpy.ndim numpy.size numpy.shares_memory"),
     Rule(
         "memory",
@@ -414,14 +428,15 @@ RULES = (
         gives="iterator",
         names="glob.iglob:0,pathname,root_dir os.walk:0,top fileinput.input:0",
     ),
+    Rule("path", gives="path", several=True, names="glob.glob:0,pathname"),
     Rule(
         "path",
         names="""
             builtins.open:0,file io.open:0 os.open:0 codecs.open:0 gzip.open:0 bz2.open:0
             lzma.open:0 tarfile.open:0 zipfile.ZipFile:0 sqlite3.connect:0 shelve.open:0
-            glob.glob:0,pathname,root_dir os.listdir os.scandir os.stat:0 os.chdir os.chmod:0
-            os.rename:0 os.replace:0 os.path.getsize os.path.getmtime shutil.copy:0 shutil.copy2:0
-            shutil.copyfile:0 shutil.copytree:0 shutil.move:0 shutil.make_archive:2,root_dir
+            glob.glob:root_dir os.listdir os.scandir os.stat:0 os.chdir os.chmod:0
+            os.rename:0 os.replace:0 os.path.getsize os.path.getmtime shutil.copy shutil.copy2
+            shutil.copyfile shutil.copytree:0 shutil.move:0 shutil.make_archive:2,root_dir
             subprocess.*:cwd tempfile.*:dir numpy.load:0 numpy.loadtxt:0 numpy.fromfile:0
             numpy.save:0""",
     ),
@@ -483,7 +498,8 @@ THREADS = {"threading.Thread": ("target", 3), "threading.Timer": ("function", 2)
 WAITS = words("join get wait shutdown result stop is_alive done run_until_complete run_forever")
 # A use of a closed resource inside these is what the test is about.
 EXPECTS_FAILURE = words("""
-    pytest.raises numpy.testing.assert_raises .assertRaises .assertRaisesRegex""")
+    pytest.raises numpy.testing.assert_raises numpy.testing.assert_raises_regex .assertRaises
+    .assertRaisesRegex .assertRaisesMessage""")
 SWALLOWERS = EXPECTS_FAILURE | words("contextlib.suppress")
 NEVER_RETURN = words(
     "sys.exit os._exit os.abort builtins.exit builtins.quit pytest.fail pytest.skip"

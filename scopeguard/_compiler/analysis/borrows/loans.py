@@ -18,7 +18,7 @@ _MOST_LOANS = 16
 class Resource:
     """One run of one `with` item, or the stand-in for an argument while a callee is summarised."""
 
-    name: str
+    name: str  # as messages give it
     site: ast.expr | None = None  # where diagnostics point for the scope; None for a stand-in
     statement: ast.stmt | None = None
     strict: bool = False  # taken by `scoped`
@@ -26,8 +26,11 @@ class Resource:
     terminal: ast.expr | None = None  # the explicit one
     ended: bool = False
     ended_by: ast.AST | None = None  # a call that closed it before its block ended
+    awaits_block: bool = False  # opened into a variable that a `with` names later
     # What the code seen so far has done to it.
     used: bool = False
+    used_once: bool = False  # to fill a cache
+    released: bool = False  # taken out of the field or container that held it
     lent: bool = False  # to a function that we know nothing about
     closed: bool = False
     settled: bool = False

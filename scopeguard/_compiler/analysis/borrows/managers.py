@@ -23,6 +23,7 @@ def enter(frame: Frame, statement: ast.stmt, item: ast.withitem, plain: bool) ->
     scoped = scoped_arguments(namespace, item.context_expr)
     manager, terminal = scoped or (item.context_expr, None)
     value = _reentered(frame, manager, evaluate(frame, manager), bool(scoped))
+    stores.undo_stores_by(frame, manager)  # a manager's exit restores what it set
     if scoped:
         acquired = frame.acquisitions.under_scoped(namespace, manager, terminal)
     else:
@@ -32,8 +33,9 @@ def enter(frame: Frame, statement: ast.stmt, item: ast.withitem, plain: bool) ->
     resource = None
     if acquired:
         site = target or manager
-        name = stores.brief(site, "the resource")
+        name = stores.quoted(manager if isinstance(site, ast.Tuple) else site) or "the resource"
         resource = Resource(name, site, statement, bool(scoped), acquired.closes, terminal)
+        value = _take_over(frame, value, resource, site)
         _bind_manager(frame, manager, Loan(resource, site, acquired.kind, direct=True))
         if acquired.bound[0].kind.noun == "path":
             value = ()  # a folder made inside another is not that one
@@ -47,6 +49,30 @@ def enter(frame: Frame, statement: ast.stmt, item: ast.withitem, plain: bool) ->
         namespace.is_listed(callee, library.EXPECTS_FAILURE),
         namespace.is_listed(callee, library.SWALLOWERS),
     )
+
+
+def opened_for_block(frame: Frame, target: ast.expr, value: ast.expr, plain: bool) -> Value:
+    """For `f = open(path)` before `with f:`, so that what is made from it between is followed."""
+    if not (plain and isinstance(target, ast.Name) and target.id in frame.function.manager_names):
+        return ()
+    acquired = frame.acquisitions.under_with(frame.namespace, value)
+    if acquired is None or acquired.kind.needs is None or not isinstance(value, ast.Call):
+        return ()
+    return (Loan(Resource(target.id, awaits_block=True), value, acquired.kind, direct=True),)
+
+
+def _take_over(frame: Frame, value: Value, resource: Resource, site: ast.expr) -> Value:
+    """From here on, and on this path only, what was opened earlier belongs to this block."""
+    earlier = {loan.resource for loan in bare(value) if loan.direct and loan.resource.awaits_block}
+    for name, held in list(frame.variables.values.items()) if earlier else ():
+        moved = (
+            loan._replace(resource=resource, origin=site if loan.direct else loan.origin)
+            if loan.resource in earlier
+            else loan
+            for loan in held
+        )
+        frame.variables.set(name, tuple(moved))
+    return tuple(loan for loan in value if loan.resource not in earlier)
 
 
 def _reentered(frame: Frame, manager: ast.expr, value: Value, strict: bool) -> Value:

@@ -3,13 +3,16 @@
 import ast
 from collections.abc import Container, Iterator
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from scopeguard._compiler.analysis import markers
 from scopeguard._compiler.analysis.bindings import Binding, Scope, expression_scope
 from scopeguard._compiler.analysis.borrows import library
 from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.statements import FUNCTIONS, WITHS, own_statements
+
+if TYPE_CHECKING:
+    from scopeguard._compiler.analysis.borrows.classes import Touches
 
 _HOPS = 8  # of aliases, re-exports and base classes; also ends their cycles
 
@@ -24,6 +27,7 @@ class Project:
 
     def __init__(self, importer: Importer | None = None) -> None:
         self.importer = importer
+        self.touches: dict[Namespace, Touches] = {}  # the memory of `classes`
         self._namespaces: dict[ast.AST, Namespace] = {}
 
     def namespace(self, module: Module, scope: Scope) -> "Namespace":
@@ -64,6 +68,8 @@ class Namespace:
 
     def spellings(self, callee: ast.expr) -> tuple[str, ...]:
         """The names under which the library table may list a callee, the most exact first."""
+        if isinstance(callee, ast.Call):
+            return (f"{self.qualified(callee.func)}()",)
         name = self.qualified(callee)
         names = (name, f"{name.rpartition('.')[0]}.*") if name else ()
         return (*names, f".{callee.attr}") if isinstance(callee, ast.Attribute) else names
@@ -102,6 +108,21 @@ class Namespace:
         if not positional or "builtins.staticmethod" in self.decorators:
             return None
         return positional[0].arg
+
+    @cached_property
+    def items(self) -> list[ast.withitem]:
+        """Of its own `with` statements."""
+        blocks = (each for each in self.statements() if isinstance(each, WITHS))
+        return [item for block in blocks for item in block.items]
+
+    @cached_property
+    def manager_names(self) -> frozenset[str]:
+        """`f`, for `with f:` and for `with closing(f):`."""
+        managers = (item.context_expr for item in self.items)
+        named = (
+            each.args if isinstance(each, ast.Call) and each.args else [each] for each in managers
+        )
+        return frozenset(each[0].id for each in named if isinstance(each[0], ast.Name))
 
     def statements(self) -> Iterator[ast.stmt]:
         body = getattr(self.node, "body", None)
@@ -298,6 +319,9 @@ def _implied_value(name: str, binding: Binding) -> ast.expr | None:
             annotation = annotation.left
         generic = annotation.value if isinstance(annotation, ast.Subscript) else annotation
         return ast.Call(generic, [], [])
+    match binding.node:
+        case ast.Assign([ast.Tuple([ast.Name(first), _])], ast.Call(ast.Attribute(attr="accept"))):
+            return binding.node.value if first == name else None  # a socket and its address
     if isinstance(binding.node, WITHS):
         for item in binding.node.items:
             if isinstance(item.optional_vars, ast.Name) and item.optional_vars.id == name:

@@ -15,10 +15,12 @@ from scopeguard._compiler.analysis.borrows.loans import (
     Step,
     Value,
     bare,
+    derived,
     inside,
     join,
     through,
 )
+from scopeguard._compiler.analysis.borrows.names import receiver_of
 
 _SPECIAL_METHODS = {"[]": "__getitem__", "[:]": "__getitem__"}
 _ITERATION = ("__iter__", "__next__", "__aiter__", "__anext__")
@@ -26,7 +28,9 @@ _ITERATION = ("__iter__", "__next__", "__aiter__", "__anext__")
 
 def apply(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
     """Carry out on a loan what a callee does with it, apart from storing it."""
-    if effect.uses:
+    if effect.once and loan.resource.site is None and not frame.is_deferring:
+        loan.resource.used_once = True
+    elif effect.would_use(loan):
         frame.use(loan, node)
     elif effect.lends:
         frame.lend((loan,), node)
@@ -36,7 +40,9 @@ def apply(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
         frame.end_early(loan, node, "this call closes it")
     if effect.starts_work:
         is_thread = loan.kind is KINDS["thread"]
-        frame.start(Work((loan,), node, "work started here"), loan.origin if is_thread else node)
+        starter = getattr(receiver_of(node), "id", None) if isinstance(node, ast.Call) else None
+        work = Work((loan,), node, "work started here", starter)
+        frame.start(work, loan.origin if is_thread else node)
     if loan.dead and effect.uses:
         return ()  # one finding is enough
     return tuple(loan.reshape(shape, node) for shape in effect.returns)
@@ -74,6 +80,8 @@ def _operate_on(frame: Frame, loan: Loan, method: str, node: ast.AST) -> Value:
     if method not in kind.results:
         return ()
     result = (loan.derive(kind.results[method], node),)
+    if method in library.LISTERS:
+        return result + inside((loan.derive(kind, node),), ITEM)
     return inside(result, ITEM) if method in library.SPLITTERS else result
 
 
@@ -170,3 +178,9 @@ _GATHERS = (ast.List, ast.Compare, ast.Name, ast.Call, ast.Attribute, ast.Subscr
 
 def _is_slice(index: ast.expr) -> bool:
     return isinstance(index, ast.Slice) or getattr(index, "value", None) is ...
+
+
+def path_below(value: Value, node: ast.AST) -> Value:
+    """The loans of a string or path that starts with this one."""
+    folders = (loan for loan in bare(value) if loan.kind is not KINDS["temporary name"])
+    return derived((loan for loan in folders if loan.kind.noun == "path"), "path", node)

@@ -3,11 +3,11 @@
 import ast
 
 from scopeguard._compiler.analysis.bindings import parameters
-from scopeguard._compiler.analysis.borrows import library, stores
+from scopeguard._compiler.analysis.borrows import containers, library, stores
 from scopeguard._compiler.analysis.borrows.arguments import Call, flags_of, parameter_for
 from scopeguard._compiler.analysis.borrows.effects import Effect, effect_of_method
 from scopeguard._compiler.analysis.borrows.frame import Frame
-from scopeguard._compiler.analysis.borrows.loans import Loan, Step, Value, inside, join
+from scopeguard._compiler.analysis.borrows.loans import Loan, Value, inside, join
 from scopeguard._compiler.analysis.borrows.names import Namespace
 from scopeguard._compiler.analysis.borrows.operations import apply, as_function
 
@@ -92,6 +92,8 @@ def _run(
             source = objects[name]
             if isinstance(source, ast.Name) and (effect.uses or effect.lends):
                 stores.note_lent(frame, source.id, loan)
+            if effect.releases:
+                stores.release(frame, source, loan)
             for keeper, kept in _kept(effect, loan, call):
                 if constructing and keeper == function.self_name:
                     held = join(held, kept)
@@ -137,11 +139,7 @@ def _fill_record(frame: Frame, cls: Namespace, call: Call) -> Value:
         for statement in each.statements()
         if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name)
     ]
-    held: Value = ()
-    for slot, _, value in call.arguments:
-        name = names[slot] if isinstance(slot, int) and slot < len(names) else slot
-        if name in names:
-            held = join(held, inside(value, Step("field", name, cls)))
+    held = containers.record(call, names, cls, "typing.NamedTuple" in cls.library_bases)
     for loan in held:
         effect = effect_of_method(frame.effects, cls, "__post_init__", loan.shape)
         apply(frame, effect, loan, call.node)

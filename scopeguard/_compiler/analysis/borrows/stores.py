@@ -92,16 +92,37 @@ def take_out(frame: Frame, place: Place, undoes: bool = True) -> None:
     if not gone or frame.is_deferring:
         return
     frame.variables.set(place.variable, tuple(loan for loan in held if loan not in gone))
+    for loan in gone:
+        loan.resource.released |= bool(place.path or is_shared(frame.function, place.variable))
     if undoes:
         for store in frame.stores.get(place.variable, ()):
             store.undone |= store.loan in gone
+
+
+def release(frame: Frame, holder: ast.expr, loan: Loan) -> None:
+    """A callee has replaced the field or item through which an object held a loan."""
+    if loan.path and (place := place_of(frame.namespace, holder)):
+        take_out(frame, Place(place.variable, place.path + loan.path))
+
+
+def undo_stores_by(frame: Frame, node: ast.AST) -> None:
+    for stores in frame.stores.values():
+        for store in stores:
+            store.undone |= store.node is node
+
+
+def note_suspended(frame: Frame) -> None:
+    """At a `yield` the caller runs, and may use whatever has been stored."""
+    for stores in frame.stores.values():
+        for store in stores:
+            store.lent |= not store.loan.resource.ended
 
 
 def note_lent(frame: Frame, variable: str, loan: Loan) -> None:
     """A variable went to some code that uses the loan that it holds."""
     if not loan.resource.ended:
         for store in frame.stores.get(variable, ()):
-            store.lent |= store.loan == loan
+            store.lent |= store.loan.resource is loan.resource
 
 
 def _put(frame: Frame, place: Place, value: Value, node: ast.AST, written: ast.expr) -> None:
@@ -118,15 +139,16 @@ def _put(frame: Frame, place: Place, value: Value, node: ast.AST, written: ast.e
         stored = loan._replace(path=loan.path[len(place.path) + (not rebinds and not place.path) :])
         is_stand_in = loan.resource.site is None
         if loan.resource not in ends_with_it and (is_stand_in or frame.is_harmful(stored)):
-            store = Store(loan, place.variable, node, f"`{brief(written, place.variable)}`")
+            store = Store(loan, place.variable, node, quoted(written) or f"`{place.variable}`")
             frame.stores.setdefault(place.variable, []).append(store)
 
 
-def brief(expression: ast.expr, otherwise: str) -> str:
-    """The expression as text, if that is short enough for a message."""
-    first, last = getattr(expression, "lineno", 0), getattr(expression, "end_lineno", 0)
-    width = getattr(expression, "end_col_offset", 0) - getattr(expression, "col_offset", 0)
-    return ast.unparse(expression) if first == last and width <= _LONGEST_PLACE else otherwise
+def quoted(expression: ast.expr) -> str | None:
+    """The expression for a message, if the source has it and it is short enough."""
+    if expression.end_col_offset is None or expression.lineno != expression.end_lineno:
+        return None
+    is_short = expression.end_col_offset - expression.col_offset <= _LONGEST_PLACE
+    return f"`{ast.unparse(expression)}`" if is_short else None
 
 
 def is_shared(function: Namespace, variable: str) -> bool:
@@ -137,9 +159,9 @@ def is_shared(function: Namespace, variable: str) -> bool:
 def caller_variable(function: Namespace, variable: str) -> str | None:
     """The parameter or shared variable whose object a variable refers to, or refers into."""
     bindings = function.scope.lookup(variable)
-    if is_shared(function, variable) or all(each.kind == "parameter" for each in bindings):
+    if is_shared(function, variable) or _is_imported(function, variable):
         return variable
-    if any(binding.kind == "import" for binding in bindings):
+    if all(each.kind == "parameter" or isinstance(each.node, ast.AugAssign) for each in bindings):
         return variable
     for binding in bindings[:2]:
         source = binding.value and place_of(function, binding.value)
@@ -148,6 +170,10 @@ def caller_variable(function: Namespace, variable: str) -> str | None:
             if is_shared(function, source.variable) or "parameter" in kinds:
                 return source.variable
     return None
+
+
+def _is_imported(function: Namespace, variable: str) -> bool:
+    return any(binding.kind == "import" for binding in function.scope.lookup(variable))
 
 
 def is_reported_holder(frame: Frame, variable: str) -> bool:
@@ -184,6 +210,8 @@ def report_stores(frame: Frame) -> None:
 
 def was_only_lent(frame: Frame, store: Store) -> bool:
     """Plain code often parks a file in `self` for its helpers, and leaves it there unused."""
+    if store.loan.kind.noun == "path" and _is_imported(frame.function, store.holder or ""):
+        return True  # as in `sys.path`, where a stale entry does no harm
     if not store.lent:
         return False
     constructing = getattr(frame.function.node, "name", "") == "__init__"

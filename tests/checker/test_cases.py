@@ -1,0 +1,33 @@
+"""Every finding that a case marks, and no other."""
+
+import pytest
+
+from tests.checker import cases
+
+PLAIN = list(cases.read("returns", "uses", "stores"))
+SCOPED = list(cases.read("scoped"))
+
+
+def each(listed):
+    return pytest.mark.parametrize("case", listed, ids=lambda case: case.title)
+
+
+@each(PLAIN + SCOPED)
+def test_check(case):
+    assert bool(case.marked) != (": clean: " in case.title)
+    assert cases.found(case.text) == case.marked
+
+
+@each(SCOPED)
+def test_the_hook_finds_the_same_in_scopes(case):
+    assert cases.found(case.text, as_check=False) == case.marked
+
+
+@each([case.under_scoped() for case in PLAIN if not case.title.endswith("(plain)")])
+def test_the_hook_finds_the_same_once_the_items_are_scoped(case):
+    assert cases.found(case.text, as_check=False, ignore=("SG107",)) == case.marked
+
+
+def test_the_hook_leaves_plain_with_alone():
+    for case in PLAIN:
+        assert cases.found(case.text, as_check=False) == [], case.title
