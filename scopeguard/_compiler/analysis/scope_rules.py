@@ -22,7 +22,7 @@ _OTHER_SCOPES = (ast.stmt, ast.comprehension, ast.Lambda)
 def rebinding_diagnostics(module: Module) -> Iterator[Diagnostic]:
     borrows: dict[ast.AST, dict[str, ast.Name]] = {}
     variables = {}
-    for statement in module.nodes(*WITHS):
+    for statement in (*module.nodes(ast.With), *module.nodes(ast.AsyncWith)):
         for item in _items(module, statement, "scopeguard.scoped"):
             for name in target_names(item.optional_vars) if item.optional_vars else ():
                 borrows.setdefault(statement, {}).setdefault(name.id, name)

@@ -35,7 +35,9 @@ def scoped_arguments(
     if not isinstance(item, ast.Call) or namespace.qualified(item.func) != "scopeguard.scoped":
         return None
     value, terminal = argument(item, 0, "value"), argument(item, 1, "terminal")
-    return value and (value, None if terminal is None or is_none(terminal) else terminal)
+    if value is None:
+        return None
+    return (value, None if terminal is None or is_none(terminal) else terminal)
 
 
 def argument(call: ast.Call, position: int, keyword: str) -> ast.expr | None:
@@ -108,12 +110,12 @@ class Acquisitions:
         definition = namespace.definition(callee)
         if definition is None and isinstance(callee, ast.Attribute):
             definition = namespace.bound_method(callee)
-            if definition is None:
-                kind = _opened_by_method(namespace, call, callee)
-                return kind and _opened(kind, call)
         if definition is None:
-            kind = _chosen_opener(namespace, callee)
-            return kind and _opened(kind, call)
+            if isinstance(callee, ast.Attribute):
+                opened = _opened_by_method(namespace, call, callee)
+            else:
+                opened = _chosen_opener(namespace, callee)
+            return _opened(opened, call) if opened else None
         key = (definition, strict)
         if key not in self._definitions:
             self._definitions[key] = None  # for a factory that calls itself
@@ -302,7 +304,7 @@ def _ending_of(manager: Namespace, yielded: ast.expr) -> str | None:
         function = manager.qualified(call.func)
         if function in library.ENDED_BY and call.args and _is_name(call.args[0], yielded.id):
             return function
-        method = getattr(call.func, "attr", None)
+        method: str | None = getattr(call.func, "attr", None)
         if method in library.CLOSING_METHODS and _is_name(receiver_of(call), yielded.id):
             return method
     return None

@@ -76,13 +76,13 @@ def parameter_for(signature: ast.arguments, slot: Slot, skipped: int) -> tuple[s
         if slot + skipped < len(positional):
             return positional[slot + skipped], ()
         extra = ITEM._replace(key=slot + skipped - len(positional))
-        return signature.vararg and (signature.vararg.arg, (extra,))
+        return (signature.vararg.arg, (extra,)) if signature.vararg else None
     if slot is None:
         return None
     if any(each.arg == slot for each in signature.args + signature.kwonlyargs):
         return slot, ()
     entry: Step = ENTRY._replace(key=slot)
-    return signature.kwarg and (signature.kwarg.arg, (entry,))
+    return (signature.kwarg.arg, (entry,)) if signature.kwarg else None
 
 
 def defaults_of(signature: ast.arguments) -> dict[str, ast.expr]:

@@ -164,7 +164,9 @@ class Namespace:
             return self.inner(binding.node)
         if binding.imported:
             return self._imported(binding.imported, hops)
-        return binding.value and self.at(binding.scope).definition(binding.value, hops - 1)
+        if binding.value is None:
+            return None
+        return self.at(binding.scope).definition(binding.value, hops - 1)
 
     def _is_declaration(self, binding: Binding) -> bool:
         if binding.kind == "definition":
