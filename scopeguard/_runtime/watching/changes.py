@@ -210,6 +210,8 @@ def store(container: "Any", key: object, value: object) -> None:
     watch = registry.find(container)
     if watch is None:
         container[key] = value
+    elif type(container) is list and type(key) is int:
+        changing_item(container)[key] = value
     elif type(container) is dict:
         watch.catch_up(container)
         container[key] = value

@@ -22,6 +22,8 @@ class Cursor:
     boundary: int
     reordered: str | None  # the harm done by items that have crossed the boundary
     culprit: str | None
+    original: bytes | None  # `list_ids` from before the first change behind it in this step
+    refilled: bool  # an insertion has taken the slot of a removed item in this step
     disturbed: bool  # the loop must look closely before its next step
     # The items on either side of the boundary, for finding it again after an unseen change.
     left: int
@@ -33,13 +35,14 @@ class Cursor:
 
     def reset(self, backward: bool) -> None:
         self.backward = backward
-        self.reordered = self.culprit = self.shared = None
-        self.disturbed = False
+        self.reordered = self.culprit = self.shared = self.original = None
+        self.disturbed = self.refilled = False
         self.sharers = 0
 
     def copy_place(self, other: "Cursor") -> None:
         self.position, self.boundary = other.position, other.boundary
-        self.reordered, self.culprit = other.reordered, other.culprit
+        self.reordered, self.culprit, self.original = other.reordered, other.culprit, other.original
+        self.refilled = other.refilled
         self.left, self.right, self.stores = other.left, other.right, other.stores
 
     def move_boundary(self, boundary: int, site: str | None) -> None:
@@ -66,10 +69,22 @@ class Cursor:
             return REPEATS
         return SKIPS if self.boundary else None  # an iterator past the end gives up
 
+    def is_restored(self, items: "Any") -> bool:
+        """Have this step's changes put every item back, as backtracking does?
+
+        An object that stands on both sides of the cursor could have crossed it all the same, as
+        when `[0, 0]` is rotated. After a refill, it is the boundary that we cannot trust.
+        """
+        if self.original is None or self.original != list_ids(items):
+            return False
+        ids = memoryview(self.original).cast("N")
+        return self.refilled or set(ids[: self.position]).isdisjoint(ids[self.position :])
+
     def find_boundary(self, items: "Any", growth: int, replaced: bool) -> int:
         """Where the boundary is after an unseen change. It moves only on positive evidence."""
         at = self.boundary
-        if not at or list_item_id(items, at - 1) == self.left:
+        # A neighbour that was replaced is no evidence: it may have a twin, or be appended again.
+        if not at or replaced or list_item_id(items, at - 1) == self.left:
             return at
         if self.right and list_item_id(items, at) == self.right:
             return at
@@ -79,7 +94,7 @@ class Cursor:
                     return index
                 if index and list_item_id(items, index - 1) == self.left:
                     return index
-        elif not replaced:  # an item that was replaced may have been appended since
+        else:
             for index in range(at + 1, at + growth + 1):
                 if list_item_id(items, index - 1) == self.left:
                     return index

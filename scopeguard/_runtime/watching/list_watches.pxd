@@ -1,13 +1,16 @@
 cimport cython
 
 from scopeguard._runtime.watching.cursors cimport Cursor
-from scopeguard._runtime.watching.watches cimport Watch, id, list_item_id, list_size
+from scopeguard._runtime.watching.watches cimport Watch, list_ids, list_item_id, list_size
 
 cdef Py_ssize_t POOL_AFTER
+cdef frozenset END_OPERATIONS, INDEX_OPERATIONS, OPAQUE_OPERATIONS, WHOLE_OPERATIONS
 
 
+@cython.no_gc
 cdef class ListWatch(Watch):
-    cdef set cursors
+    cdef Cursor first
+    cdef set others
     cdef Py_ssize_t reach
     cdef size_t stores
     cdef Py_ssize_t joined
@@ -15,13 +18,16 @@ cdef class ListWatch(Watch):
     cdef reset(self)
     cdef join(self, Cursor cursor)
     cdef resume(self, Cursor cursor)
-    cdef set affected(self)
+    cdef list affected(self)
 
     @cython.locals(shared=Cursor)
     cdef leave(self, Cursor cursor)
 
-    @cython.locals(cursor=Cursor, shared=Cursor)
+    @cython.locals(cursor=Cursor, shared=Cursor, others=set)
     cdef pool(self)
+
+    @cython.locals(cursor=Cursor)
+    cdef remember(self, items, start)
 
     @cython.locals(cursor=Cursor)
     cdef survey(self, items)
@@ -50,5 +56,5 @@ cdef bint is_plain_key(tuple args) except -1
 @cython.locals(index=Py_ssize_t)
 cdef list ids_of(items, Py_ssize_t start, Py_ssize_t stop)
 
-@cython.locals(index=Py_ssize_t)
-cdef Py_ssize_t removed_index(list old, items) except -1
+@cython.locals(index=Py_ssize_t, last=Py_ssize_t)
+cdef Py_ssize_t removed_index(bytes packed, items) except -1

@@ -20,32 +20,44 @@ OVERRIDDEN = "overridden"
 # These move no item, and change the size, if at all, at the end.
 END_OPERATIONS = frozenset(("append", "extend", "clear", "__iadd__", "__imul__"))
 INDEX_OPERATIONS = frozenset(("pop", "insert", "__delitem__", "__setitem__"))
-NO_SNAPSHOT = END_OPERATIONS | {"reverse", OVERRIDDEN}
+# Only a comparison of the items can tell what these did.
+OPAQUE_OPERATIONS = frozenset(("sort", "rearrange", "__init__"))
+WHOLE_OPERATIONS = OPAQUE_OPERATIONS | {"remove", "reverse", "clear"}
 POOL_AFTER = 32
 
 
 class ListWatch(Watch):
-    cursors: set[Cursor]
-    joined: int  # how many of them are new since the last pooling
+    # Most lists have one loop, and a set would double the cost of starting it.
+    first: Cursor | None
+    others: set[Cursor] | None
+    joined: int  # how many of those are new since the last pooling
     reach: int  # no boundary is past this, so a change beyond it concerns no loop
     stores: int  # counts the replacements of an item
 
     def reset(self) -> None:
-        self.cursors = set()
+        self.first = self.others = None
         self.joined = self.reach = self.stores = 0
 
     def join(self, cursor: Cursor) -> None:
-        self.cursors.add(cursor)
+        if self.first is None:
+            self.first = cursor
+            return
+        if self.others is None:
+            self.others = set()
+        self.others.add(cursor)
         self.joined += 1
 
     def leave(self, cursor: Cursor) -> None:
         shared, cursor.shared = cursor.shared, None
-        if shared is None:
-            self.cursors.discard(cursor)
-            return
-        shared.sharers -= 1
-        if not shared.sharers:
-            self.cursors.discard(shared)
+        if shared is not None:
+            shared.sharers -= 1
+            if shared.sharers:
+                return
+            cursor = shared
+        if cursor is self.first:
+            self.first = None
+        elif self.others is not None:
+            self.others.discard(cursor)
 
     def resume(self, cursor: Cursor) -> None:
         """Give a pooled cursor its own state back, for its loop is about to move."""
@@ -54,16 +66,20 @@ class ListWatch(Watch):
             self.join(cursor)
             self.leave(cursor)
 
-    def affected(self) -> set[Cursor]:
+    def affected(self) -> list[Cursor]:
         """The cursors that a change has to update: one for each place, where there are many."""
         if self.joined > POOL_AFTER:
             self.joined = 0
             self.pool()
-        return self.cursors.copy()
+        cursors = [] if self.first is None else [self.first]
+        if self.others:
+            cursors.extend(self.others)
+        return cursors
 
     def pool(self) -> None:
+        others = self.others or set()
         pools: dict[tuple[int, bool], Cursor] = {}
-        for cursor in self.cursors.copy():
+        for cursor in others.copy():
             if cursor.sharers or cursor.disturbed:
                 continue
             shared = pools.get((cursor.position, cursor.backward))
@@ -71,36 +87,58 @@ class ListWatch(Watch):
                 shared = pools[cursor.position, cursor.backward] = Cursor.__new__(Cursor)
                 shared.reset(cursor.backward)
                 shared.copy_place(cursor)
-            if cursor in self.cursors:  # or a collection has just ended its loop
+            if cursor in others:  # or a collection has just ended its loop
                 shared.sharers += 1
                 cursor.shared = shared
                 cursor.disturbed = True
-                self.cursors.add(shared)
-                self.cursors.discard(cursor)
+                others.add(shared)
+                others.discard(cursor)
+        others.difference_update(())  # shrinks the table, which every change walks
 
     def measure(self, container: "Any") -> int:
         return list_size(container)
 
     def before(self, container: "Any", operation: str, args: "tuple[Any, ...]") -> "Any":
-        if operation in NO_SNAPSHOT:
+        if operation in WHOLE_OPERATIONS:
+            self.remember(container, 0)
+            if operation == "remove":
+                return list_ids(container)
+            if operation not in OPAQUE_OPERATIONS:
+                return None
+        elif operation not in INDEX_OPERATIONS:
             return None
-        if operation == "remove":
-            return list.copy(container)
-        if operation not in INDEX_OPERATIONS or not is_plain_key(args):
-            return (0, ids_of(container, 0, self.size))
-        if operation == "__setitem__" and args and type(args[0]) is slice:
+        elif not is_plain_key(args):
+            self.remember(container, 0)
+        elif args and type(args[0]) is slice:
             start, stop, step = args[0].indices(self.size)
-            if step != 1:
-                start, stop = 0, self.size
-            return (start, ids_of(container, start, stop))
-        return None
+            self.remember(container, start if step > 0 else stop + 1)
+            if operation != "__setitem__":
+                return None
+            if step == 1:
+                return (start, ids_of(container, start, stop))
+        else:
+            if operation != "__setitem__":
+                index = args[0] if args else -1
+                self.remember(container, index + self.size if index < 0 else index)
+            return None
+        return (0, ids_of(container, 0, self.size))
+
+    def remember(self, items: "Any", start: "Any") -> None:
+        """Before a change from `start` on, give each loop that it may harm the state to restore."""
+        if start >= self.reach:
+            return
+        ids = None
+        for cursor in self.affected():
+            if cursor.original is None and start < cursor.boundary == cursor.position:
+                cursor.original = ids = ids or list_ids(items)
+                cursor.disturbed = True
 
     def after(
         self, container: "Any", operation: str, args: "tuple[Any, ...]", snapshot: "Any", site: str
     ) -> None:
         if operation is OVERRIDDEN:
-            self.stores += 1
             self.reconcile(container, site)
+            self.stores += 1
             return
         size = self.size
         self.size = list_size(container)
@@ -116,7 +154,7 @@ class ListWatch(Watch):
             self.stores += operation == "__setitem__"
             if operation == "reverse":
                 self.reversed(site)
-        elif type(snapshot) is list:
+        elif type(snapshot) is bytes:
             self.removed(container, removed_index(snapshot, container), 1, 1, site)
         elif not args or operation in END_OPERATIONS:
             self.removed(container, self.size, -growth, 1, site)
@@ -158,6 +196,7 @@ class ListWatch(Watch):
                 cursor.move_boundary(cursor.boundary + count, site)
             elif index == cursor.boundary < cursor.position:
                 # Taking an item out and putting another in its slot is a replacement.
+                cursor.refilled = True
                 cursor.move_boundary(min(index + count, cursor.position), site)
         self.survey(items)
 
@@ -179,9 +218,10 @@ class ListWatch(Watch):
                 cursor.move_boundary(cursor.boundary + growth, site)
             elif split > 0 and not new_values:
                 cursor.move_boundary(start + min(split, len(new)), site)
-                crossing = find_crossing(old, new, split, cursor.backward)
-                if crossing is not None:
-                    cursor.reorder(crossing, site)
+                if cursor.reordered is None and old[:split] != new[:split]:
+                    crossing = find_crossing(old, new, split, cursor.backward)
+                    if crossing is not None:
+                        cursor.reorder(crossing, site)
         self.survey(items)
 
     def reversed(self, site: str) -> None:
@@ -192,7 +232,7 @@ class ListWatch(Watch):
     def survey(self, items: "Any") -> None:
         """Bring each cursor's neighbours, and the reach, up to date after a change."""
         self.reach = 0
-        for cursor in self.cursors.copy():
+        for cursor in self.affected():
             cursor.left = list_item_id(items, cursor.boundary - 1)
             cursor.right = list_item_id(items, cursor.boundary)
             cursor.stores = self.stores
@@ -216,12 +256,13 @@ def ids_of(items: "Any", start: int, stop: int) -> list[int]:
     return [list_item_id(items, index) for index in range(start, stop)]
 
 
-def removed_index(old: "list[Any]", items: "Any") -> int:
+def removed_index(packed: bytes, items: "Any") -> int:
     """Which item `remove` took, found without comparing any: the first of a run of one object."""
-    index = 0
-    while index < len(old) - 1 and list_item_id(items, index) == id(old[index]):
+    old = memoryview(packed).cast("N")
+    index, last = 0, len(old) - 1
+    while index < last and list_item_id(items, index) == old[index]:
         index += 1
-    while index and old[index - 1] is old[index]:
+    while index and old[index - 1] == old[index]:
         index -= 1
     return index
 

@@ -9,17 +9,23 @@ from scopeguard._runtime.watching.watches cimport (
     SetWatch,
     StrictWatch,
     Watch,
-    id,
+    first_referent,
     is_subtype,
+    iterates_itself,
     list_item_id,
     list_size,
 )
 
 cdef Registry registry
-cdef object END, deque, OrderedDict, get_referents
-cdef dict ITERATOR_BASES, VIEW_BASES
+cdef object END, deque, OrderedDict, COROUTINE, GENERATOR
+cdef dict ITERATOR_BASES
 cdef object LIST_REVERSE_ITERATOR
 cdef Py_ssize_t MOST_ZIPPED
+
+
+@cython.final
+cdef class Begun:
+    cdef object iterator
 
 
 cdef class Loop:
@@ -55,14 +61,10 @@ cdef class StrictLoop(Loop):
     @cython.locals(watch=StrictWatch)
     cdef open(self)
 
-    cdef close(self)
     cdef bint check(self) except -1
     cdef start(self)
     cdef finish(self)
 
-
-cdef base_of(kind)
-cdef container_of(source, base)
 
 @cython.locals(loop=Loop)
 cdef watch_loop(container, base, source, steps, bint zipped)

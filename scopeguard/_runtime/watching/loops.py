@@ -2,8 +2,6 @@
 """The iterator that a watched loop runs on: the native one, with a check before each step."""
 
 # ruff: noqa: F403, F405
-from gc import get_referents
-
 from scopeguard._runtime.watching.blame import LOSES_PLACE, is_native_complaint, lock_error
 from scopeguard._runtime.watching.cursors import Cursor
 from scopeguard._runtime.watching.list_watches import ListWatch
@@ -26,89 +24,67 @@ END = object()
 MOST_ZIPPED = 16  # each operand of a zip adds a level of calls to every step
 
 
-def native_types() -> "tuple[dict[type, type], dict[type, type]]":
-    """The types of views and of iterators, each with the type of the container beneath."""
-    views: dict[type, type] = {}
+def native_iterators() -> "dict[type, type]":
+    """The types of the iterators, each with the type of the container beneath."""
     iterators: dict[type, type] = {type(iter(set())): set}
     samples: list[tuple[Any, type]] = [([], list), (deque(), deque)]
     mappings: list[Any] = [{}, OrderedDict()]
     for mapping in mappings:
-        for view in (mapping.keys(), mapping.values(), mapping.items()):
-            views[type(view)] = dict
-            samples.append((view, dict))
+        samples += [(view, dict) for view in (mapping.keys(), mapping.values(), mapping.items())]
     for sample, base in samples:
         iterators[type(iter(sample))] = iterators[type(reversed(sample))] = base
-    return views, iterators
+    return iterators
 
 
-VIEW_BASES, ITERATOR_BASES = native_types()
+ITERATOR_BASES = native_iterators()
 LIST_REVERSE_ITERATOR: type = type(reversed([]))
 
 
 def watched(iterable: "T") -> "T":
-    """An iterator that watches the containers behind `iterable`; without any, `iterable` itself.
-
-    None of the user's code runs here: whatever defines its own `__iter__` is left alone.
-    """
+    """What a loop over `iterable` runs on: its iterator, watching the containers behind it."""
     kind = type(iterable)
-    steps: Any = iterable
+    source: Any = iterable
     result: T
-    base = base_of(kind)
-    if base is not None:
-        steps = iter(steps)
-        result = watch_loop(iterable, base, steps, steps, False)
-    elif type(kind) is not type:  # hashing it could run a metaclass's code
-        result = iterable
-    else:
-        if kind in VIEW_BASES:
-            steps = iter(steps)
-        result = watch_sources(steps, steps, False)
+    if kind is tuple or kind is GENERATOR or kind is COROUTINE:  # `yield from` takes a coroutine
+        return iterable
+    source = iter(source)
+    if kind is list or kind is dict or kind is set or kind is deque:
+        result = watch_loop(iterable, kind, source, source, False)
+        return result
+    result = watch_sources(source, source, False)
+    if result is source and not iterates_itself(source):
+        result = Begun(source)  # type: ignore[assignment]
     return result
 
 
-def base_of(kind: "Any") -> "Any":
-    """The built-in container whose iterator this type uses, if any."""
-    if kind is list or kind is dict or kind is set or kind is deque:
-        return kind
-    if is_subtype(kind, list):
-        return list if kind.__iter__ is list.__iter__ else None
-    if is_subtype(kind, dict):
-        iterate = kind.__iter__
-        return dict if iterate is dict.__iter__ or iterate is OrderedDict.__iter__ else None
-    if is_subtype(kind, set):
-        return set if kind.__iter__ is set.__iter__ else None
-    if is_subtype(kind, deque):
-        return deque if kind.__iter__ is deque.__iter__ else None
-    return None
+class Begun:
+    """Hands a loop the iterator that we asked for, whose own `__iter__` no loop would call."""
 
+    def __init__(self, iterator: "Any") -> None:
+        self.iterator = iterator
 
-def container_of(source: object, base: "Any") -> "Any":
-    """What a native iterator runs over, or None once it is exhausted."""
-    for referent in get_referents(source):
-        if is_subtype(type(referent), base):
-            return referent
-    return None
+    def __iter__(self) -> "Any":
+        return self.iterator
 
 
 def watch_sources(source: "Any", steps: "Any", zipped: bool) -> "Any":
     """Wrap `steps` once for each native iterator that `source` is, or draws on."""
     kind = type(source)
     if kind is enumerate:
-        return watch_sources(get_referents(source)[0], steps, zipped)
+        return watch_sources(first_referent(source, object), steps, zipped)
     if kind is zip:
-        for operand in get_referents(source)[0][:MOST_ZIPPED]:
+        for operand in first_referent(source, tuple)[:MOST_ZIPPED]:
             steps = watch_sources(operand, steps, True)
         return steps
+    # Hashing any other class could run its metaclass's code.
     base = ITERATOR_BASES.get(kind) if type(kind) is type else None
-    if base is None:
-        return steps
-    container = container_of(source, base)
-    if base_of(type(container)) is None:
+    container = None if base is None else first_referent(source, base)
+    if container is None:  # or the iterator is exhausted
         return steps
     return watch_loop(container, base, source, steps, zipped)
 
 
-def watch_loop(container: "Any", base: type, source: "Any", steps: "Any", zipped: bool) -> "Any":
+def watch_loop(container: "Any", base: object, source: "Any", steps: "Any", zipped: bool) -> "Any":
     loop = ListLoop.__new__(ListLoop) if base is list else StrictLoop.__new__(StrictLoop)
     loop.opened = False
     loop.container = container
@@ -146,7 +122,7 @@ class Loop:
                 return False
         except (RuntimeError, ValueError):  # the source's complaint, or a strict zip's
             return False
-        return container_of(self.source, base_of(type(self.container))) is not None
+        return first_referent(self.source, type(self.container)) is not None
 
 
 class ListLoop(Loop):
@@ -169,12 +145,12 @@ class ListLoop(Loop):
         self.watch = watch
         self.stand_at(remaining if cursor.backward else list_size(self.container) - remaining)
         watch.join(cursor)
+        watch.loops += 1
 
     def __del__(self) -> None:
         if self.opened:
             self.watch.leave(self.cursor)
-            if not self.watch.cursors:
-                registry.discard(self.watch)
+            registry.release(self.watch)
 
     def __next__(self) -> "Any":
         if (
@@ -203,7 +179,7 @@ class ListLoop(Loop):
         self.watch.catch_up(self.container)
         self.watch.resume(cursor)
         harm = cursor.harm(list_size(self.container))
-        if harm is not None:
+        if harm is not None and not cursor.is_restored(self.container):
             state = self.source.__reduce__()
             position = state[2] + cursor.backward if len(state) > 2 else -1
             if position == cursor.position:
@@ -211,9 +187,8 @@ class ListLoop(Loop):
                     return False
                 raise lock_error(self.container, harm, cursor.culprit)
             # Other code has advanced the iterator too, so we judged from the wrong place.
-            cursor.reordered = None
             self.stand_at(position)
-        cursor.disturbed = False
+        cursor.reset(cursor.backward)
         return True
 
 
@@ -243,14 +218,9 @@ class StrictLoop(Loop):
         self.started = False
         self.watch = watch
 
-    def close(self) -> None:
-        self.watch.loops -= 1
-        if not self.watch.loops:
-            registry.discard(self.watch)
-
     def __del__(self) -> None:
         if self.opened:
-            self.close()
+            registry.release(self.watch)
 
     def __next__(self) -> "Any":
         if (self.watch.broken or self.watch.pending is not None) and not self.check():
@@ -281,7 +251,7 @@ class StrictLoop(Loop):
 
     def start(self) -> None:
         if self.watch.broken:
-            self.close()
+            registry.release(self.watch)
             self.open()
         self.started = True
         self.stamp = self.watch.stamp(self.container)

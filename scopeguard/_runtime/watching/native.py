@@ -4,6 +4,9 @@
 Cython lets only a star import bind such a name, so that is how this module is imported.
 """
 
+from gc import get_referents
+from sys import byteorder, maxsize
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import OrderedDict, deque
@@ -11,7 +14,31 @@ if TYPE_CHECKING:
 else:
     from _collections import OrderedDict, deque
 
-__all__ = ["OrderedDict", "deque", "dict_size", "is_subtype", "list_item_id", "list_size"]
+__all__ = [
+    "COROUTINE",
+    "GENERATOR",
+    "OrderedDict",
+    "deque",
+    "dict_size",
+    "first_referent",
+    "is_subtype",
+    "iterates_itself",
+    "list_ids",
+    "list_item_id",
+    "list_size",
+]
+
+
+def _coroutine_type() -> type:
+    async def sample() -> None: ...
+
+    coroutine = sample()
+    coroutine.close()
+    return type(coroutine)
+
+
+COROUTINE = _coroutine_type()
+GENERATOR: type = type(each for each in ())
 
 
 def is_subtype(kind: type, base: type) -> bool:
@@ -28,6 +55,25 @@ def list_item_id(items: "Any", index: int) -> int:
         return id(list.__getitem__(items, index)) if index >= 0 else 0
     except IndexError:
         return 0
+
+
+def list_ids(items: "Any") -> bytes:
+    """The identities of all the items, packed as `size_t`s."""
+    width = (maxsize.bit_length() + 1) // 8
+    return b"".join([id(item).to_bytes(width, byteorder) for item in list.copy(items)])
+
+
+def first_referent(iterator: object, base: type) -> "Any":
+    """The first instance of `base` that a built-in iterator holds, or None."""
+    for referent in get_referents(iterator):
+        if issubclass(type(referent), base):
+            return referent
+    return None
+
+
+def iterates_itself(iterator: object) -> bool:
+    """Is `iter(iterator)` sure to return it, and run no other code? Only C can tell."""
+    return type(iterator) is GENERATOR
 
 
 def dict_size(mapping: "Any") -> int:

@@ -8,10 +8,25 @@ cdef extern from *:
         return (size_t)index < (size_t)PyList_GET_SIZE(items)
             ? (size_t)PyList_GET_ITEM(items, index) : 0;
     }
+    #define sg_list_ids(items) PyBytes_FromStringAndSize( \\
+        (char *)((PyListObject *)(items))->ob_item, PyList_GET_SIZE(items) * sizeof(PyObject *))
+    #define sg_iterates_itself(o) (Py_TYPE(o)->tp_iter == PyObject_SelfIter)
+    static int sg_visit(PyObject *referent, void *wanted) {
+        if (!PyObject_TypeCheck(referent, *(PyTypeObject **)wanted)) return 0;
+        *(PyObject **)wanted = referent;
+        return 1;
+    }
+    static inline PyObject *sg_first_referent(PyObject *iterator, PyObject *wanted) {
+        int found = Py_TYPE(iterator)->tp_traverse(iterator, sg_visit, &wanted);
+        return Py_NewRef(found ? wanted : Py_None);
+    }
     """
     size_t id "sg_id"(object)
     bint is_subtype "sg_is_subtype"(object, object)
     size_t list_item_id "sg_list_item_id"(object, Py_ssize_t)
+    bytes list_ids "sg_list_ids"(object)
+    object first_referent "sg_first_referent"(object, object)
+    bint iterates_itself "sg_iterates_itself"(object)
     Py_ssize_t list_size "PyList_GET_SIZE"(object)
     Py_ssize_t dict_size "PyDict_GET_SIZE"(object)
 
@@ -19,6 +34,7 @@ cdef Py_ssize_t SLOT_MASK
 cdef Registry _registry
 
 
+@cython.no_gc
 cdef class Watch:
     cdef size_t address
     cdef Watch next
@@ -34,6 +50,7 @@ cdef class Watch:
     cdef expect(self, container, str operation)
 
 
+@cython.no_gc
 cdef class StrictWatch(Watch):
     cdef bint broken
     cdef object culprit
@@ -42,14 +59,17 @@ cdef class StrictWatch(Watch):
     cdef breach(self, site)
 
 
+@cython.no_gc
 cdef class DictWatch(StrictWatch):
     pass
 
 
+@cython.no_gc
 cdef class SetWatch(StrictWatch):
     pass
 
 
+@cython.no_gc
 cdef class DequeWatch(StrictWatch):
     pass
 
@@ -64,6 +84,8 @@ cdef class Registry:
 
     @cython.locals(slot=size_t)
     cdef add(self, Watch watch, container)
+
+    cdef release(self, Watch watch)
 
     @cython.locals(slot=size_t, earlier=Watch)
     cdef discard(self, Watch watch)

@@ -176,6 +176,12 @@ class Registry:
         watch.next = self.slots[slot]
         self.slots[slot] = watch
 
+    def release(self, watch: Watch) -> None:
+        """One of its loops has ended."""
+        watch.loops -= 1
+        if not watch.loops:
+            self.discard(watch)
+
     def discard(self, watch: Watch) -> None:
         if not watch.address:
             return

@@ -103,6 +103,7 @@ class _Finder:
         elif (
             (name in self._method_aliases and name)
             or (name is None and called_name(function) == "getattr")
+            or (self._passes_methods and isinstance(function, ast.Subscript))
             or (self._passes_methods and self._is_callback(function))
         ):
             yield Change(Role.METHOD, function)
@@ -158,7 +159,7 @@ class _Finder:
         return bool(bindings) and all(isinstance(each.node, ast.Import) for each in bindings)
 
     def _is_container_class(self, expression: ast.expr) -> bool:
-        return last_name(expression) in _CLASSES and bool(self._module.qualified(expression))
+        return last_name(expression) in _CLASSES and self._may_be_watched(expression)
 
     def _is_augmented(self, target: ast.expr) -> bool:
         return isinstance(self._module.parent(target), ast.AugAssign)
@@ -185,7 +186,7 @@ class _Finder:
                 self._function_names.update(alias for alias in aliases if alias)
             elif aliases:
                 self._method_aliases.update(aliases)
-            elif isinstance(parent, (ast.Call, ast.keyword, ast.List, ast.Tuple)):
+            elif isinstance(parent, (ast.Call, ast.keyword, ast.List, ast.Tuple, ast.Dict)):
                 self._passes_methods |= called_name(parent) not in CHANGE_MARKS
 
     def _names_given_to(self, value: ast.expr) -> list[str | None]:

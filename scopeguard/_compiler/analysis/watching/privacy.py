@@ -68,8 +68,12 @@ class Privacy:
             return parent.attr in _EXPOSING_METHODS
         if isinstance(parent, ast.Call):
             return called_name(parent) not in _BRIEF_READERS
-        tests = (ast.Subscript, ast.Compare, ast.UnaryOp, ast.If, ast.While, ast.Return)
-        return not isinstance(parent, tests)
+        if isinstance(parent, ast.Return):  # that ends the function, unless it is an inner one
+            scope = self._module.scope_of(use)
+            return scope.owner(use.id) is not scope
+        if isinstance(parent, ast.Subscript):
+            return parent.value is not use
+        return not isinstance(parent, (ast.Compare, ast.UnaryOp, ast.If, ast.While))
 
     def _is_first_use(self, container: ast.expr) -> bool:
         """Is this the use from which mypy infers the item type of `x = []`? It must stay bare."""
