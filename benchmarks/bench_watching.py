@@ -147,7 +147,7 @@ def suspended_loops(kernels: dict[str, Any]) -> Iterator[Ratio]:
     cases = [
         ("over other lists", "change_front", False, 5000, 1.2),
         ("over the same list, change ahead of them", "change_end", True, 5000, 1.2),
-        ("over the same list, change behind them", "change_front", True, 100, None),
+        ("over the same list, change behind them", "change_front", True, 5000, 1.2),
     ]
     for case, kernel, shared, times, target in cases:
         run = partial(cost, kernels[kernel], shared=shared, times=times)

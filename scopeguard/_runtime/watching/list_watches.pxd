@@ -18,6 +18,7 @@ cdef class ListWatch(Watch):
     cdef reset(self)
     cdef join(self, Cursor cursor)
     cdef resume(self, Cursor cursor)
+    cdef list cursors(self)
     cdef list affected(self)
 
     @cython.locals(shared=Cursor)
@@ -47,7 +48,7 @@ cdef class ListWatch(Watch):
     @cython.locals(size=Py_ssize_t, growth=Py_ssize_t, index=Py_ssize_t)
     cdef after(self, container, str operation, tuple args, snapshot, site)
 
-    @cython.locals(cursor=Cursor, size=Py_ssize_t, growth=Py_ssize_t)
+    @cython.locals(only=Cursor, cursor=Cursor, size=Py_ssize_t, growth=Py_ssize_t)
     cdef reconcile(self, container, site)
 
 

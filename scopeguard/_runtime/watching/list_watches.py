@@ -66,20 +66,23 @@ class ListWatch(Watch):
             self.join(cursor)
             self.leave(cursor)
 
-    def affected(self) -> list[Cursor]:
-        """The cursors that a change has to update: one for each place, where there are many."""
-        if self.joined > POOL_AFTER:
-            self.joined = 0
-            self.pool()
+    def cursors(self) -> list[Cursor]:
         cursors = [] if self.first is None else [self.first]
         if self.others:
             cursors.extend(self.others)
         return cursors
 
+    def affected(self) -> list[Cursor]:
+        """The cursors that a change has to update: one for each place, where there are many."""
+        if self.joined > POOL_AFTER:
+            self.pool()
+            self.joined = 0
+        return self.cursors()
+
     def pool(self) -> None:
         others = self.others or set()
         pools: dict[tuple[int, bool], Cursor] = {}
-        for cursor in others.copy():
+        for cursor in self.cursors():
             if cursor.sharers or cursor.disturbed:
                 continue
             shared = pools.get((cursor.position, cursor.backward))
@@ -87,12 +90,13 @@ class ListWatch(Watch):
                 shared = pools[cursor.position, cursor.backward] = Cursor.__new__(Cursor)
                 shared.reset(cursor.backward)
                 shared.copy_place(cursor)
-            if cursor in others:  # or a collection has just ended its loop
-                shared.sharers += 1
+            if cursor is self.first or cursor in others:  # or a collection has just ended its loop
+                self.leave(cursor)
                 cursor.shared = shared
                 cursor.disturbed = True
-                others.add(shared)
-                others.discard(cursor)
+                shared.sharers += 1
+                if shared.sharers == 1:
+                    self.join(shared)
         others.difference_update(())  # shrinks the table, which every change walks
 
     def measure(self, container: "Any") -> int:
@@ -172,12 +176,17 @@ class ListWatch(Watch):
     def reconcile(self, container: "Any", site: str | None) -> None:
         size = list_size(container)
         growth = size - self.size
-        if growth:
-            self.size = size
-            for cursor in self.affected():
-                found = cursor.find_boundary(container, growth, cursor.stores != self.stores)
-                cursor.move_boundary(min(found, size), site)
-            self.survey(container)
+        if not growth:
+            return
+        self.size = size
+        only = None if self.others else self.first
+        if only is not None and list_item_id(container, only.boundary - 1) == only.left != 0:
+            only.right = list_item_id(container, only.boundary)  # a work list, in short
+            return
+        for cursor in self.affected():
+            found = cursor.find_boundary(container, growth, cursor.stores != self.stores)
+            cursor.move_boundary(min(found, size), site)
+        self.survey(container)
 
     def removed(self, items: "Any", start: int, count: int, step: int, site: str) -> None:
         if start > self.reach:
@@ -232,7 +241,7 @@ class ListWatch(Watch):
     def survey(self, items: "Any") -> None:
         """Bring each cursor's neighbours, and the reach, up to date after a change."""
         self.reach = 0
-        for cursor in self.affected():
+        for cursor in self.cursors():
             cursor.left = list_item_id(items, cursor.boundary - 1)
             cursor.right = list_item_id(items, cursor.boundary)
             cursor.stores = self.stores

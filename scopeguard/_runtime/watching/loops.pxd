@@ -33,6 +33,7 @@ cdef class Loop:
     cdef object source
     cdef object steps
     cdef bint zipped
+    cdef bint fresh
     cdef bint opened
 
     cdef open(self)
@@ -47,6 +48,7 @@ cdef class ListLoop(Loop):
     cdef open(self)
 
     @cython.final
+    @cython.locals(left=size_t, right=size_t, stores=size_t, reach=Py_ssize_t)
     cdef inline void stand_at(self, Py_ssize_t position) noexcept
 
     @cython.locals(cursor=Cursor)
@@ -67,6 +69,6 @@ cdef class StrictLoop(Loop):
 
 
 @cython.locals(loop=Loop)
-cdef watch_loop(container, base, source, steps, bint zipped)
+cdef watch_loop(container, base, source, steps, bint zipped, bint fresh)
 
 cdef watch_sources(source, steps, bint zipped)

@@ -49,7 +49,7 @@ def watched(iterable: "T") -> "T":
         return iterable
     source = iter(source)
     if kind is list or kind is dict or kind is set or kind is deque:
-        result = watch_loop(iterable, kind, source, source, False)
+        result = watch_loop(iterable, kind, source, source, False, True)
         return result
     result = watch_sources(source, source, False)
     if result is source and not iterates_itself(source):
@@ -81,16 +81,19 @@ def watch_sources(source: "Any", steps: "Any", zipped: bool) -> "Any":
     container = None if base is None else first_referent(source, base)
     if container is None:  # or the iterator is exhausted
         return steps
-    return watch_loop(container, base, source, steps, zipped)
+    return watch_loop(container, base, source, steps, zipped, False)
 
 
-def watch_loop(container: "Any", base: object, source: "Any", steps: "Any", zipped: bool) -> "Any":
+def watch_loop(
+    container: "Any", base: object, source: "Any", steps: "Any", zipped: bool, fresh: bool
+) -> "Any":
     loop = ListLoop.__new__(ListLoop) if base is list else StrictLoop.__new__(StrictLoop)
     loop.opened = False
     loop.container = container
     loop.source = source
     loop.steps = steps
     loop.zipped = zipped
+    loop.fresh = fresh
     loop.open()
     loop.opened = True
     return loop
@@ -101,6 +104,7 @@ class Loop:
     source: "Any"  # the container's native iterator
     steps: "Any"  # what gives the loop its items: the source, or an enumerate or zip around it
     zipped: bool
+    fresh: bool  # we made the source, so it stands at the start
     opened: bool  # a RecursionError can stop a loop short of that
 
     def open(self) -> None:
@@ -111,7 +115,7 @@ class Loop:
 
     def __getattr__(self, name: str) -> "Any":
         # `yield from` looks for `send`, and must fail as it would on the native iterator.
-        return getattr(object.__getattribute__(self, "steps"), name)
+        return getattr(self.steps, name)
 
     def ends_anyway(self) -> bool:
         """Does another operand end this zip here, so that our place no longer matters?"""
@@ -140,7 +144,7 @@ class ListLoop(Loop):
             registry.add(watch, self.container)
         cursor = Cursor.__new__(Cursor)
         cursor.reset(type(self.source) is LIST_REVERSE_ITERATOR)
-        remaining = self.source.__length_hint__()
+        remaining = watch.size if self.fresh else self.source.__length_hint__()
         self.cursor = cursor
         self.watch = watch
         self.stand_at(remaining if cursor.backward else list_size(self.container) - remaining)
@@ -166,11 +170,13 @@ class ListLoop(Loop):
         return item
 
     def stand_at(self, position: int) -> None:
+        # The loads come first: after each store, the C compiler would follow the pointers again.
+        left = list_item_id(self.container, position - 1)
+        right = list_item_id(self.container, position)
+        stores, reach = self.watch.stores, self.watch.reach
         self.cursor.position = self.cursor.boundary = position
-        self.cursor.left = list_item_id(self.container, position - 1)
-        self.cursor.right = list_item_id(self.container, position)
-        self.cursor.stores = self.watch.stores
-        if position > self.watch.reach:
+        self.cursor.left, self.cursor.right, self.cursor.stores = left, right, stores
+        if position > reach:
             self.watch.reach = position
 
     def check(self) -> bool:
@@ -201,9 +207,8 @@ class StrictLoop(Loop):
         found = registry.find(self.container)
         if found is not None:
             found.catch_up(self.container)
-        if isinstance(found, StrictWatch) and not found.broken:
-            watch = found
-        else:
+        watch = found if isinstance(found, StrictWatch) else None
+        if watch is None or watch.broken:
             kind = type(self.container)
             if is_subtype(kind, dict):
                 watch = DictWatch.__new__(DictWatch)
