@@ -31,14 +31,32 @@ def find_wrappers(tree: ast.Module, source_map: SourceMap) -> list[Hideable]:
         return not source_map.segment_at(source_map.generated.span(statement).start).copied
 
     found = []
-    holders: list[ast.AST] = [tree]
-    for holder in holders:
-        holders += (statement for suite in suites(holder) for statement in suite)
+    for holder in _all_statements(tree):
         if isinstance(holder, FUNCTIONS):
             statements = own_statements(holder.body)
             if wrappers := {each for each in statements if _kind(each) and is_new(each)}:
                 found.append(Hideable(holder, wrappers))
     return found
+
+
+def put_raises_last(tree: ast.Module) -> None:
+    """From 3.14, coverage reads on past a `raise` that shares a line with its `if`.
+
+    It would then count the line after a scope as run, so that `raise` moves to an `else`.
+    """
+    for statement in _all_statements(tree):
+        match statement:
+            case ast.If(ast.UnaryOp(ast.Not(), test), [ast.Raise(None) as reraise], []):
+                if _position(reraise) == _position(statement):  # as only generated code can be
+                    statement.test, statement.orelse = test, statement.body
+                    statement.body = [_start_of(statement)]
+
+
+def _all_statements(tree: ast.Module) -> list[ast.stmt]:
+    statements = tree.body[:]
+    for statement in statements:
+        statements += (child for suite in suites(statement) for child in suite)
+    return statements
 
 
 def _kind(statement: ast.stmt) -> str | None:
@@ -122,8 +140,12 @@ def _without_lines(wrapper: Wrapper, function: Function, runtime: str) -> ast.st
     return ast.copy_location(outer, _NO_LINE)
 
 
+def _position(node: ast.stmt) -> tuple[int, int]:
+    return node.lineno, node.col_offset
+
+
 def _start_of(node: ast.stmt) -> ast.stmt:
-    line, column = node.lineno, node.col_offset
+    line, column = _position(node)
     return ast.Pass(lineno=line, end_lineno=line, col_offset=column, end_col_offset=column)
 
 

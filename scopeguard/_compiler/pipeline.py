@@ -14,7 +14,7 @@ from types import CodeType
 from scopeguard._compiler import limits
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.hiding import find_wrappers, hide
+from scopeguard._compiler.hiding import find_wrappers, hide, put_raises_last
 from scopeguard._compiler.lowering.guards import lower_guards
 from scopeguard._compiler.lowering.owners import lower_owners
 from scopeguard._compiler.lowering.regions import lower_regions
@@ -78,6 +78,8 @@ class Translation:
             relocate(tree, self.source_map)
             for function, wrappers in hideable:
                 hide(function, wrappers, self._runtime)
+            if annotated:
+                put_raises_last(tree)
         return tree
 
     def code(self, optimize: int = -1) -> CodeType:

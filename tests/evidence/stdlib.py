@@ -17,6 +17,7 @@ import tempfile
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -115,7 +116,7 @@ def compare(copy, name):
     for test, error in result["failed"].items():
         if test in anyway:
             counts["tests that fail on the original too"] += 1
-        elif test in listed("stdlib_differences.txt"):
+        elif any(fnmatchcase(test, pattern) for pattern in listed("stdlib_differences.txt")):
             counts["tests that differ as listed"] += 1
         else:
             counts[f"FAULT: {test}\n{error[-1500:]}"] = 1

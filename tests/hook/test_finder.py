@@ -33,7 +33,8 @@ def test_installing_patches_nothing_and_imports_little(project):
             return [dict(vars(place)) for place in places], list(sys.path_hooks)
         before = state()
         import scopeguard.install
-        print(state() == before, {"ast", "libcst", "numpy", "rich", "tomllib"} & set(sys.modules))
+        heavy = {"scopeguard._compiler", "libcst", "numpy", "rich", "tomllib"}
+        print(state() == before, heavy & set(sys.modules))
     """
     assert project.python("-c", dedent(script)).stdout == "True set()\n"
 

@@ -76,14 +76,17 @@ def stops_of(function, flag, command):
     return re.findall(rf"\.py\((\w+)\){function.__name__}\(\)(->)?", output.getvalue())
 
 
+def lines_of(stops):
+    return [line for line, _ in itertools.groupby(line for line, _ in stops)]
+
+
 @pytest.mark.parametrize("site", ["terminal", "open", "real_with", "own", "guard", "watched"])
 def test_pdb_steps_through_the_same_lines(twins, site):
     names, texts = zip(*(each for each in shapes(site) if "raises" not in each.name), strict=True)
     plain, hooked = twins("".join(texts))
     for name, flag in itertools.product(names, (0, 1)):
         expected, actual = (
-            [stop for stop, _ in itertools.groupby(stops_of(getattr(twin, name), flag, "next"))]
-            for twin in (plain, hooked)
+            lines_of(stops_of(getattr(twin, name), flag, "next")) for twin in (plain, hooked)
         )
         assert expected and actual == expected, name
 

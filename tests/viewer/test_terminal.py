@@ -197,7 +197,7 @@ def test_a_pipe_gets_both_trees_whole_with_new_syntax_too(project, cli):
 def test_a_tree_too_deep_to_print_gets_one_line(project, cli):
     project("total = " + " + ".join(["1"] * 700) + "\n")
     limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(800)
+    sys.setrecursionlimit(500)
     try:
         status, _, err = cli("diff", "app.py", "--ast")
     finally:

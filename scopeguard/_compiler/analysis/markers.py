@@ -73,6 +73,6 @@ def _with_star_imports(
             bound_at = max(bound_at, star.lineno)
     if not found and hasattr(builtins, name):
         found.add(f"builtins.{name}")
-    if unknown_at and unknown_at >= bound_at:
-        found.add(None)  # a later star import may bind any name
+    if unknown_at and unknown_at >= bound_at and found != {"scopeguard.rt"}:
+        found.add(None)  # a later star import may bind any name, though hardly our private one
     return found

@@ -1,0 +1,32 @@
+"""The examples pass mypy and the linter, so their rewritten copies must."""
+
+import shutil
+from pathlib import Path
+
+from tests.modes import python, scopeguard
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_output_passes_strict_mypy_and_has_no_unused_imports(tmp_path):
+    sources = (ROOT / "examples").glob("*.py")
+    for source in sources:
+        for prefix in ("written", "rewritten"):
+            shutil.copy(source, tmp_path / f"{prefix}_{source.name}")
+    outputs = sorted(tmp_path.glob("rewritten_*"))
+    guard = ",".join(path.stem for path in outputs)
+    assert scopeguard("rewrite", *outputs, "--guard", guard, cwd=tmp_path).returncode == 0
+    assert all("_sg." in path.read_text() for path in outputs)
+
+    typed = python(
+        "-m",
+        "mypy",
+        "--strict",
+        "--follow-imports=silent",
+        ".",
+        cwd=tmp_path,
+        env={"MYPYPATH": str(ROOT)},
+    )
+    assert typed.returncode == 0, typed.stdout
+    linted = python("-m", "ruff", "check", "--isolated", "--select=F", ".", cwd=tmp_path)
+    assert linted.returncode == 0, linted.stdout + linted.stderr
