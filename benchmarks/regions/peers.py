@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 from scopeguard._compiler.pipeline import translate
@@ -36,10 +37,16 @@ def _tcmalloc():
 def source_for(peer, function):
     if peer not in (REGION, WRAPPER):
         return ""
-    text = (
-        f"import numpy as np\nfrom scopeguard import region\n@region\n{inspect.getsource(function)}"
-    )
+    definition = textwrap.dedent(inspect.getsource(function))
+    text = f"import numpy as np\nfrom scopeguard import region\n@region\n{definition}"
     return translate(Source(text), Settings(), tidy=True).text if peer == REGION else text
+
+
+def compiled(peer, function):
+    """The function as a region, in this process."""
+    namespace = {}
+    exec(source_for(peer, function), namespace)
+    return namespace[function.__name__]
 
 
 class Workers:

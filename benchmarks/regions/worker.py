@@ -50,19 +50,23 @@ def timed(call, repeats):
     return (time.process_time_ns() - start) / repeats
 
 
+def typical(times):
+    """The lower quartile. The least will not do: a virtual machine's CPU clock can stand still."""
+    return sorted(times)[len(times) // 4]
+
+
 def speed(make_call, seconds):
-    """The best of as many short batches as fit, after a first call that is not counted."""
+    """Times as many short batches as fit, after a first call that is not counted."""
     call = make_call()
-    before = peak_bytes()
     checksum = float(np.sum(call()))
     faults = usage().ru_minflt
     times = [timed(call, 1)]
-    repeats = max(1, int(1e6 / times[0]))
+    repeats = max(1, int(1e6 / max(times[0], 5000)))
     deadline = time.process_time() + seconds - times[0] / 1e9
     while time.process_time() < deadline:
         times.append(timed(call, repeats))
     faults = (usage().ru_minflt - faults) / (1 + repeats * (len(times) - 1))
-    return {"ns": min(times), "faults": faults, "grown": peak_bytes() - before, "sum": checksum}
+    return {"ns": typical(times), "faults": faults, "peak": peak_bytes(), "sum": checksum}
 
 
 def keeping(make_call, calls):
@@ -71,7 +75,7 @@ def keeping(make_call, calls):
     batch = min(calls, 100)
     times = [timed(lambda: kept.append(call()), batch) for _ in range(calls // batch)]
     tenth = max(1, len(times) // 10)
-    return {"peak": peak_bytes(), "early": min(times[:tenth]), "late": min(times[-tenth:])}
+    return {"peak": peak_bytes(), "early": typical(times[:tenth]), "late": typical(times[-tenth:])}
 
 
 def threaded(make_call, threads, calls):
