@@ -342,6 +342,33 @@ def test_a_resize_hidden_in_an_operator_is_caught_on_the_native_iterator(mode, k
     assert sg.lock_count(module.a) == 0
 
 
+def test_a_watched_loop_also_stops_at_a_resize_around_the_methods(lowered_mode):
+    text = """
+        a = LockedList([1, 2, 3])
+        for x in a:
+            assert len(a) == 3
+            heapq.heappush(a, 0)
+    """
+    with pytest.raises(sg.LockError, match="goes around its methods"):
+        load(PRELUDE + dedent(text), lowered_mode, watch=True)
+
+
+def test_a_step_that_met_a_resize_is_reported_even_if_the_size_comes_back():
+    a, guard = sg.LockedList([1, 2, 3]), sg.rt.LoopGuard()
+    with pytest.raises(sg.LockError, match="goes around its methods"):
+        for _ in guard.each(a, stepwise=True):
+            list.pop(a)
+        list.append(a, 3)
+        guard.release()
+
+
+def test_what_a_guard_gives_a_loop_can_be_iterated_by_other_means():
+    a, guard = sg.LockedList([1, 2, 3]), sg.rt.LoopGuard()
+    assert (list(guard.each(a)), sg.lock_count(a)) == ([1, 2, 3], 1)
+    guard.release()
+    assert sg.lock_count(a) == 0
+
+
 RESIZE_THEN_LEAVE = """
     def run(a: LockedList, b: LockedList, error):
         for x, y in zip(a, b):

@@ -64,7 +64,7 @@ def _operands(module: Module, iterable: ast.expr) -> Iterator[ast.expr]:
 
 def _is_guard(module: Module, operand: ast.expr) -> bool:
     match operand:
-        case ast.Call(func=ast.Attribute(value=ast.Name() as guard, attr="over")):
+        case ast.Call(func=ast.Attribute(value=ast.Name() as guard, attr="each" | "over")):
             return any(
                 isinstance(binding.value, ast.Call)
                 and module.qualified(binding.value.func) == "scopeguard.rt.LoopGuard"

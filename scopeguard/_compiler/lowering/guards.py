@@ -29,7 +29,9 @@ def lower_guards(plan: Plan) -> None:
 
 def _guard(plan: Plan, loop: GuardedLoop) -> None:
     statement = loop.statement
-    over = "{guard}.over({it}, stepwise=True)" if loop.unknown_code else "{guard}.over({it})"
+    method = "each" if statement.iter in loop.containers else "over"
+    option = ", stepwise=True" if loop.unknown_code else ""
+    over = f"{{guard}}.{method}({{it}}{option})"
     guards = [plan.fresh("guard", statement) for _ in loop.containers]
     for guard, container in zip(guards, loop.containers, strict=True):
         plan.replace_expression(container, plan.code(over, container, guard=guard, it=container))

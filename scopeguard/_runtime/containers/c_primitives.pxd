@@ -65,9 +65,31 @@ cdef extern from *:
         }
     }
 
+    /* The slot is private, so each new CPython has to be tried before it is used there. */
+    #if PY_VERSION_HEX >= 0x030F00F0 && PY_VERSION_HEX < 0x03100000 && !defined(Py_GIL_DISABLED)
+    typedef struct { PyObject_HEAD PyObject *items; Py_ssize_t size; } sg_ListSteps;
+
+    static inline _PyObjectIndexPair sg_step(PyObject *self, Py_ssize_t index) {
+        sg_ListSteps *steps = (sg_ListSteps *)self;
+        if (PyList_GET_SIZE(steps->items) == steps->size && index < steps->size)
+            return (_PyObjectIndexPair){Py_NewRef(PyList_GET_ITEM(steps->items, index)), index + 1};
+        if (PyList_GET_SIZE(steps->items) != steps->size) steps->size = -1;
+        return (_PyObjectIndexPair){NULL, index};
+    }
+
+    #define SG_STEPS_BY_INDEX 1
+    #define sg_step_by_index(kind) (((PyTypeObject *)(kind))->_tp_iteritem = sg_step)
+    #else
+    #define SG_STEPS_BY_INDEX 0
+    #define sg_step_by_index(kind) ((void)0)
+    #endif
+
     #define sg_list_item(list, position) Py_NewRef(PyList_GET_ITEM(list, position))
     #define sg_has_type(value, kind) PyObject_TypeCheck(value, (PyTypeObject *)(kind))
     """
+    const bint STEPS_BY_INDEX "SG_STEPS_BY_INDEX"
+    void step_by_index "sg_step_by_index"(object)
+    object list_iterator "PyList_Type.tp_iter"(object)
     Py_ssize_t list_size "PyList_GET_SIZE"(object)
     int list_append "sg_list_append"(object, object) except -1
     object list_item "sg_list_item"(object, Py_ssize_t)

@@ -5,8 +5,7 @@ from __future__ import annotations
 
 import _collections_abc as abc  # already loaded, unlike `collections`
 
-from scopeguard._runtime.containers import copying, primitives
-from scopeguard._runtime.containers.iterators import LOCKING_TYPES, LockedIterator
+from scopeguard._runtime.containers import copying, iterators, primitives
 from scopeguard._runtime.containers.locks import CONTAINER_TYPES, Locks
 
 TYPE_CHECKING = False
@@ -34,11 +33,11 @@ class LockedDict(dict["Any", "Any"]):
             return LockedDict(dict.fromkeys(keys, value))
         return dict.__dict__["fromkeys"](cls, keys, value)
 
-    def __iter__(self) -> LockedIterator:
-        return LockedIterator().start(self, self._locks, dict.__iter__(self))
+    def __iter__(self) -> iterators.LockedIterator:
+        return iterators.locking(self, self._locks, dict.__iter__(self))
 
-    def __reversed__(self) -> LockedIterator:
-        return LockedIterator().start(self, self._locks, dict.__reversed__(self))
+    def __reversed__(self) -> iterators.LockedIterator:
+        return iterators.locking(self, self._locks, dict.__reversed__(self))
 
     def keys(self) -> Any:
         return LockedKeys(self, dict.keys(self))
@@ -175,11 +174,11 @@ class LockedView:
     def mapping(self) -> Any:
         return self._native.mapping
 
-    def __iter__(self) -> LockedIterator:
-        return LockedIterator().start(self._owner, self._owner._locks, iter(self._native))
+    def __iter__(self) -> iterators.LockedIterator:
+        return iterators.locking(self._owner, self._owner._locks, iter(self._native))
 
-    def __reversed__(self) -> LockedIterator:
-        return LockedIterator().start(self._owner, self._owner._locks, reversed(self._native))
+    def __reversed__(self) -> iterators.LockedIterator:
+        return iterators.locking(self._owner, self._owner._locks, reversed(self._native))
 
     def __len__(self) -> int:
         return len(self._native)
@@ -263,4 +262,4 @@ abc.ValuesView.register(LockedValues)
 
 primitives.publish(LockedDict, "scopeguard.LockedDict")
 CONTAINER_TYPES.append(LockedDict)
-LOCKING_TYPES.update((LockedDict, LockedKeys, LockedItems, LockedValues))
+iterators.LOCKING_TYPES.update((LockedDict, LockedKeys, LockedItems, LockedValues))

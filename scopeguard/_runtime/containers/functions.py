@@ -42,7 +42,8 @@ class _Locked:
         self._holds: list[Hold] = []
 
     def __enter__(self) -> Any:
-        hold = Hold(self._container, False)
+        hold = Hold()
+        hold.prepare(self._container, False)
         hold.code, hold.offset = self._origin
         self._holds.append(hold)
         hold.acquire(self._locks)

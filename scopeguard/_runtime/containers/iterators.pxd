@@ -3,7 +3,19 @@ cimport cython
 from scopeguard._runtime.containers cimport c_primitives as primitives
 from scopeguard._runtime.containers.locks cimport Hold, Locks
 
-cdef bint _inherits_locking(kind) except -1
+cdef class LockedIterator
+cdef class ListIterator
+
+@cython.locals(iterator=LockedIterator)
+cdef LockedIterator locking(container, Locks locks, native)
+
+@cython.locals(iterator=ListIterator)
+cdef LockedIterator forwards(container, Locks locks)
+
+@cython.locals(hold=Hold)
+cdef Hold _new_hold(container)
+
+cdef bint _is_locking(kind) except -1
 cdef bint _may_report_resize(current, at_start) except -1
 
 
@@ -24,9 +36,18 @@ cdef class ListIterator(LockedIterator):
 
 
 @cython.final
+@cython.freelist(8)
+cdef class ListSteps:  # c_primitives.pxd repeats this layout
+    cdef object items
+    cdef Py_ssize_t size
+
+
+@cython.final
 cdef class LoopGuard:
     cdef object iterable, handled
     cdef bint stepwise
     cdef Hold hold
+    cdef ListSteps steps
 
     cdef _take_over(self, LockedIterator iterator)
+    cdef _lock_list(self, items)

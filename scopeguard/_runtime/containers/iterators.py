@@ -19,13 +19,10 @@ LOCKING_TYPES: set[type] = set()
 class LockedIterator:
     """A built-in iterator, and a lock that lasts until it is exhausted or freed."""
 
-    def __init__(self) -> None:
-        self.hold: Any = None  # None once finished
-        self.native: Any = None
-
     def start(self, container: object, locks: Locks, native: object) -> LockedIterator:
-        self.native = native
-        self.hold = Hold(container, True)
+        self.hold: Any = None  # and again once finished
+        self.native: Any = native
+        self.hold = _new_hold(container)
         self.hold.acquire(locks)
         return self
 
@@ -76,12 +73,10 @@ class LockedIterator:
 class ListIterator(LockedIterator):
     """The commonest case, a list from the front, with no built-in iterator in between."""
 
-    def __init__(self) -> None:
-        self.hold = self.native = None
-        self.position = 0
+    position: int
 
     def unchecked(self) -> Any:
-        return list.__iter__(self.hold.container)
+        return primitives.list_iterator(self.hold.container)
 
     def __next__(self) -> Any:
         hold = self.hold
@@ -106,12 +101,46 @@ class ListIterator(LockedIterator):
             self.position = min(max(position, 0), self.hold.size)
 
 
+def locking(container: object, locks: Locks, native: object) -> LockedIterator:
+    iterator = LockedIterator.__new__(LockedIterator)
+    return iterator.start(container, locks, native)
+
+
+def forwards(container: object, locks: Locks) -> LockedIterator:
+    iterator = ListIterator.__new__(ListIterator)
+    iterator.position = 0
+    return iterator.start(container, locks, None)
+
+
+class ListSteps:
+    """A list that a `for` statement reads by index, where `primitives.STEPS_BY_INDEX` says so.
+
+    A step cannot raise, so one that finds the list resized ends the loop and makes `size` negative.
+    """
+
+    items: Any
+    size: int
+
+    def __iter__(self) -> Any:
+        """The same steps, for anything but a `for` statement."""
+        index = 0
+        while primitives.list_size(self.items) == self.size:
+            if index == self.size:
+                return
+            yield list.__getitem__(self.items, index)
+            index += 1
+        self.size = -1
+
+
+primitives.step_by_index(ListSteps)
+
+
 class LoopGuard:
     """The lock of one `for` statement on one container.
 
         guard = LoopGuard()
         try:
-            for x in guard.over(items): ...
+            for x in guard.each(items): ...
         finally:
             guard.release()
 
@@ -123,15 +152,25 @@ class LoopGuard:
         self.iterable: Any = None
         self.stepwise = False
         self.hold: Hold | None = None
+        self.steps: ListSteps | None = None
         self.handled: BaseException | None = None
 
-    def over(self, iterable: T, /, *, stepwise: bool = False) -> T:
+    def each(self, iterable: T, /, *, stepwise: bool = False) -> T:
         """What to loop over in place of `iterable`: itself, unless it is lock-counted.
 
         The loop runs on the built-in iterator, and `release` notices a resize. With `stepwise`
         it runs on the container's own, which notices at the next step.
         """
-        if type(iterable) not in LOCKING_TYPES and not _inherits_locking(type(iterable)):
+        if not _is_locking(type(iterable)):
+            return iterable
+        self.stepwise = stepwise
+        if isinstance(iterable, list) and (primitives.STEPS_BY_INDEX or not stepwise):
+            return self._lock_list(iterable)  # type: ignore[no-any-return]
+        return self._take_over(iter(iterable))  # type: ignore[no-any-return, call-overload]
+
+    def over(self, iterable: T, /, *, stepwise: bool = False) -> T:
+        """As `each`, for an argument of `enumerate`, `zip` or `reversed`, which then locks it."""
+        if not _is_locking(type(iterable)):
             return iterable
         self.iterable = iterable
         self.stepwise = stepwise
@@ -153,17 +192,30 @@ class LoopGuard:
         iterator.hold = None
         return native
 
+    def _lock_list(self, items: Any) -> Any:
+        self.handled = primitives.handled_exception()
+        self.hold = _new_hold(items)
+        self.hold.acquire(items._locks)
+        if not primitives.STEPS_BY_INDEX:
+            return primitives.list_iterator(items)
+        self.steps = ListSteps.__new__(ListSteps)
+        self.steps.items = items
+        self.steps.size = self.hold.size
+        return self.steps
+
     def release(self) -> None:
         """Give the lock back. Raise LockError if the container was resized in spite of it,
         unless the loop is ending with an exception of its own. Only the first call acts.
         """
         hold = self.hold
         handled = self.handled
-        self.hold = self.iterable = self.handled = None
+        was_cut_short = self.steps is not None and self.steps.size < 0
+        self.hold = self.iterable = self.handled = self.steps = None
         if hold is None:
             return
         hold.release()
-        if hold.was_resized and _may_report_resize(primitives.handled_exception(), handled):
+        was_resized = was_cut_short or hold.was_resized
+        if was_resized and _may_report_resize(primitives.handled_exception(), handled):
             raise messages.resized(hold)
 
     def __del__(self) -> None:
@@ -172,7 +224,15 @@ class LoopGuard:
             self.hold.release()
 
 
-def _inherits_locking(kind: type) -> bool:
+def _new_hold(container: object) -> Hold:
+    hold = Hold.__new__(Hold)
+    hold.prepare(container, True)
+    return hold
+
+
+def _is_locking(kind: type) -> bool:
+    if kind in LOCKING_TYPES:
+        return True
     for base in kind.__mro__:
         if base in LOCKING_TYPES:
             return True

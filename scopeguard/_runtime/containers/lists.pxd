@@ -1,7 +1,7 @@
 cimport cython
 
 from scopeguard._runtime.containers cimport c_primitives as primitives
-from scopeguard._runtime.containers.iterators cimport ListIterator, LockedIterator
+from scopeguard._runtime.containers cimport iterators
 from scopeguard._runtime.containers.locks cimport Locks
 
 cdef object _pop

@@ -5,8 +5,7 @@ from __future__ import annotations
 
 import _operator as operator  # built in, unlike `operator`
 
-from scopeguard._runtime.containers import copying, primitives
-from scopeguard._runtime.containers.iterators import LOCKING_TYPES, ListIterator, LockedIterator
+from scopeguard._runtime.containers import copying, iterators, primitives
 from scopeguard._runtime.containers.locks import CONTAINER_TYPES, Locks
 
 TYPE_CHECKING = False
@@ -27,11 +26,11 @@ class LockedList(list["Any"]):
         self._clear()
         self._extend(iterable)
 
-    def __iter__(self) -> LockedIterator:
-        return ListIterator().start(self, self._locks, None)
+    def __iter__(self) -> iterators.LockedIterator:
+        return iterators.forwards(self, self._locks)
 
-    def __reversed__(self) -> LockedIterator:
-        return LockedIterator().start(self, self._locks, list.__reversed__(self))
+    def __reversed__(self) -> iterators.LockedIterator:
+        return iterators.locking(self, self._locks, list.__reversed__(self))
 
     def append(self, value: Any, /) -> None:
         # The tests repeat what the calls would find, which makes the usual append a third faster.
@@ -179,4 +178,4 @@ _pop = list.pop  # Cython's inline form calls the subclass's `pop` when it has t
 
 primitives.publish(LockedList, "scopeguard.LockedList")
 CONTAINER_TYPES.append(LockedList)
-LOCKING_TYPES.add(LockedList)
+iterators.LOCKING_TYPES.add(LockedList)

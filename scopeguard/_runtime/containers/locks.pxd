@@ -15,6 +15,7 @@ cdef _deliver_warnings()
 
 
 @cython.final
+@cython.freelist(8)
 cdef class Hold:
     cdef readonly object container
     cdef public object code
@@ -26,6 +27,7 @@ cdef class Hold:
     cdef Py_ssize_t size
     cdef bint was_resized
 
+    cpdef prepare(self, container, bint by_loop)
     cpdef acquire(self, Locks locks)
 
     @cython.locals(locks=Locks, size=Py_ssize_t)

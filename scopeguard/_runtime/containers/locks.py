@@ -54,21 +54,20 @@ def locks_of(value: Any) -> Locks | None:
 class Hold:
     """One lock on a container, and the code that asked for it."""
 
-    def __init__(self, container: Any, by_loop: bool) -> None:
+    def prepare(self, container: Any, by_loop: bool) -> None:
+        """In place of `__init__`, which compiled code could reach only by a slow call."""
         self.container = container
         self.by_loop = by_loop
         self.code = primitives.caller_code()
         self.offset = primitives.caller_offset()
-        self.size = 0
         self.was_resized = False
         self.locks: Locks | None = None
-        self.older: Hold | None = None
         self.newer: Hold | None = None
 
     def acquire(self, locks: Locks) -> None:
         self.size = primitives.size(self.container)
         self.locks = locks
-        self.older = locks.newest
+        self.older: Hold | None = locks.newest
         if self.older is not None:
             self.older.newer = self
         locks.newest = self

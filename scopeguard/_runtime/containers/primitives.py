@@ -15,9 +15,13 @@ if TYPE_CHECKING:
 
 _RUNTIME = "scopeguard._runtime."
 
+# CPython 3.15 runs a `for` at full speed only on a type that it can step through by index.
+STEPS_BY_INDEX = False
+
 list_size = list.__len__
 list_append = list.append
 list_item = list.__getitem__
+list_iterator = list.__iter__
 list_store = list.__setitem__
 dict_store = dict.__setitem__
 handled_exception = sys.exception
@@ -55,6 +59,10 @@ def _caller() -> FrameType | None:
     while frame and str(frame.f_globals.get("__name__")).startswith(_RUNTIME):
         frame = frame.f_back
     return frame
+
+
+def step_by_index(kind: type) -> None:
+    """Make `ListSteps` such a type. Only C can."""
 
 
 def publish(kind: Any, name: str) -> None:

@@ -3,8 +3,7 @@
 
 from __future__ import annotations
 
-from scopeguard._runtime.containers import copying, primitives
-from scopeguard._runtime.containers.iterators import LOCKING_TYPES, LockedIterator
+from scopeguard._runtime.containers import copying, iterators, primitives
 from scopeguard._runtime.containers.locks import CONTAINER_TYPES, Locks
 
 TYPE_CHECKING = False
@@ -29,8 +28,8 @@ class LockedSet(set["Any"]):
         self._clear()
         self._update((iterable,))
 
-    def __iter__(self) -> LockedIterator:
-        return LockedIterator().start(self, self._locks, set.__iter__(self))
+    def __iter__(self) -> iterators.LockedIterator:
+        return iterators.locking(self, self._locks, set.__iter__(self))
 
     def __repr__(self) -> str:
         return set.__repr__(self).removeprefix("scopeguard.")
@@ -166,4 +165,4 @@ class LockedSet(set["Any"]):
 
 primitives.publish(LockedSet, "scopeguard.LockedSet")
 CONTAINER_TYPES.append(LockedSet)
-LOCKING_TYPES.add(LockedSet)
+iterators.LOCKING_TYPES.add(LockedSet)
