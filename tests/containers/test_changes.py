@@ -206,8 +206,8 @@ def test_overrides_in_a_subclass_are_not_called_behind_its_back():
     def fail(self, *arguments):
         raise AssertionError("called")
 
-    names = "append add pop get __len__ __getitem__ __setitem__ __delitem__ __contains__".split()
-    overrides = dict.fromkeys(names, fail)
+    names = "append add pop get __len__ __getitem__ __setitem__ __delitem__ __contains__"
+    overrides = dict.fromkeys(names.split(), fail)
     a, d, s = (type("Sub", (getattr(sg, kind),), overrides)(CONTENTS[kind]) for kind in CONTENTS)
     a.extend(iter([sg.LockedList(), 5]))
     a.remove(5)

@@ -4,6 +4,7 @@ import copy
 import json
 import pickle
 import sys
+import types
 import typing
 
 import pytest
@@ -41,6 +42,11 @@ RELEASED_PICKLES = {
         b"dSet\x94\x93\x94]\x94K\x01a\x85\x94R\x94sK\x02e."
     ),
 }
+RELEASED_GRAPH = bytes.fromhex(
+    "80049558000000000000008c0a73636f70656775617264948c0a4c6f636b656444696374949394298194288c0178"
+    "948c03617070948c03526f779493942981944b01617d948c056c6162656c948c036f6e659473628c01799468088c"
+    "0164946803752e"
+)
 
 
 @every_kind
@@ -94,6 +100,20 @@ def test_released_pickles_are_read_and_new_ones_name_only_public_paths(protocol)
     kinds = [type(each) for each in (value, value[0], value[0]["x"])]
     assert kinds == [sg.LockedList, sg.LockedDict, sg.LockedSet]
     assert b"_runtime" not in pickle.dumps(value, protocol)
+
+
+def test_a_released_pickle_with_a_subclass_sharing_and_a_cycle_is_read(monkeypatch):
+    class Row(sg.LockedList):
+        pass
+
+    monkeypatch.setitem(sys.modules, "app", types.SimpleNamespace(Row=Row))
+    table = pickle.loads(RELEASED_GRAPH)
+    row = table["x"]
+    assert (type(row), row, row.label) == (Row, [1], "one")
+    assert table["y"] is row
+    assert table["d"] is table
+    with sg.locked(row), pytest.raises(sg.LockError, match="holds a Row"):
+        table.clear()
 
 
 def test_json():

@@ -1,5 +1,8 @@
 """CPython's own tests of list, dict and set, read from the interpreter, on our types."""
 
+import inspect
+import sys
+import types
 import unittest
 
 import pytest
@@ -37,3 +40,35 @@ def test_set_tests_pass():
         test_set.TestSet.test_copy(self)
 
     assert failures(test_set.TestSet, thetype=sg.LockedSet, test_copy=test_copy) == {}
+
+
+# What fails when all of test_set runs with the name `set` bound to LockedSet, and how.
+MUTATES_UNDER_AN_ITERATOR = "LockError: cannot clear"
+EXPECTS_THE_EXACT_TYPE = "AssertionError"  # in a repr, of a result, or for a short cut of CPython's
+SET_DIFFERENCES = {
+    "test_isdisjoint_with_mutation": MUTATES_UNDER_AN_ITERATOR,
+    "test_iter_and_mutate": MUTATES_UNDER_AN_ITERATOR,
+    "test_repr": EXPECTS_THE_EXACT_TYPE,
+    "test_cyclical_repr": EXPECTS_THE_EXACT_TYPE,
+    "test_copy": EXPECTS_THE_EXACT_TYPE,
+    "test_union": EXPECTS_THE_EXACT_TYPE,
+    "test_intersection": EXPECTS_THE_EXACT_TYPE,
+    "test_difference": EXPECTS_THE_EXACT_TYPE,
+    "test_symmetric_difference": EXPECTS_THE_EXACT_TYPE,
+    "test_do_not_rehash_dict_keys": EXPECTS_THE_EXACT_TYPE,
+}
+
+
+def test_the_rest_of_test_set_passes_but_for_the_listed_differences(monkeypatch):
+    module = types.ModuleType("test_locked_set")
+    module.set = sg.LockedSet
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    # A subclass cannot ask for the `__dict__` that a LockedSet already has.
+    exec(inspect.getsource(test_set).replace(", '__dict__')", ")"), vars(module))
+    result = unittest.TestResult()
+    for name, case in list(vars(module).items()):
+        if name.startswith("Test") and "Frozen" not in name and issubclass(case, unittest.TestCase):
+            unittest.defaultTestLoader.loadTestsFromTestCase(case).run(result)
+    assert result.testsRun > 500
+    for test, text in result.failures + result.errors:
+        assert SET_DIFFERENCES.get(test._testMethodName, "a pass") in text, text
