@@ -5,6 +5,7 @@ This evidence only picks the form of the generated code. A run-time test confirm
 
 import ast
 import keyword
+import re
 import sys
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ AFFINE = "scopeguard.affine"
 With = ast.With | ast.AsyncWith
 
 _HOPS = 4  # through variables, return annotations and base classes; also ends a cycle
+_BINARY_MODE = re.compile(r"[rwxa+]*b[rwxa+]*")
 _NEVER_AFFINE = sys.stdlib_module_names | {"pytest", "scopeguard"}
 # Each returns an `io` object, whose `__exit__` only calls close().
 _OPENERS = frozenset(
@@ -237,7 +239,10 @@ def keeps_its_value(module: Module, scope: With, target: ast.expr | None) -> boo
     bindings = names.lookup(target.id)
     others = [each for each in bindings if each.node is not scope]
     return len(bindings) == len(others) + 1 and not any(
-        each.scope is not names or scope in module.ancestors(each.node) for each in others
+        each.scope is not names
+        or isinstance(each.node, ast.NamedExpr)  # perhaps in a generator that the body runs
+        or scope in module.ancestors(each.node)
+        for each in others
     )
 
 
@@ -260,4 +265,40 @@ def can_see_class(module: Module, scope: With, found: AffineClass) -> bool:
     home = module.scope_of(definition)
     if home.is_class or home.node not in module.ancestors(scope):
         return False
-    return found.is_constructed or is_defined_before(module, definition, scope)
+    has_one_source = home.owner(definition.name) is home and not home.star_imports
+    return (found.is_constructed and has_one_source) or is_defined_before(module, definition, scope)
+
+
+def is_retyped(module: Module, target: ast.expr | None) -> bool:
+    """Whether typed code binds the name in several `with` statements, to values that may differ.
+
+    mypy takes each for a variable of its own, but only while nothing else binds the name.
+    """
+    if not isinstance(target, ast.Name):
+        return False
+    statements = [each.node for each in module.scope_of(target).lookup(target.id)]
+    if len(statements) < 2 or not all(isinstance(each, With) for each in statements):
+        return False
+    function = module.function_of(target)
+    functions = [function] if function else module.nodes(*FUNCTIONS)
+    kinds = {
+        _kind_of_value(module, item.context_expr)
+        for statement in statements
+        if isinstance(statement, With)
+        for item in statement.items
+        if isinstance(item.optional_vars, ast.Name) and item.optional_vars.id == target.id
+    }
+    return len(kinds) > 1 and any(getattr(each, "returns", None) for each in functions)
+
+
+def _kind_of_value(module: Module, value: ast.expr) -> str:
+    """Text that is the same for values of one type, as far as the source shows."""
+    if isinstance(value, ast.Call) and module.qualified(value.func) == SCOPED and value.args:
+        value = value.args[0]
+    if not isinstance(value, ast.Call):
+        return ast.dump(value)
+    modes = ""
+    if _opens_file(module, value.func):
+        texts = [getattr(each, "value", None) for each in ast.walk(value)]
+        modes = "".join(t for t in texts if isinstance(t, str) and _BINARY_MODE.fullmatch(t))
+    return ast.dump(value.func) + modes

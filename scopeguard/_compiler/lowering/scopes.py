@@ -19,7 +19,7 @@ from scopeguard._compiler.analysis.scopes import (
     With,
 )
 from scopeguard._compiler.lowering.scopes_forms import SharedNames, Site, plain_with
-from scopeguard._compiler.plan import Plan
+from scopeguard._compiler.plan import AS_WRITTEN, Plan
 from scopeguard._compiler.templates import Hole
 
 STRAIGHT_LINE = "straight-line"
@@ -51,7 +51,12 @@ def lower_scopes(plan: Plan) -> None:
             for item in statement.items
             if isinstance(item.context_expr, ast.Call) and item.context_expr in acquisitions
         }
-        _lower_statement(plan, names, statement, choices)
+        for item, choice in list(choices.items()):
+            if choice.outcome == AS_WRITTEN:
+                plan.decline("scope", choice.acquired.call, choice.reason, choice.advice)
+                del choices[item]
+        if choices:
+            _lower_statement(plan, names, statement, choices)
 
 
 def _acquisition(plan: Plan, call: ast.Call) -> Acquisition | None:
@@ -78,6 +83,9 @@ def _choose(plan: Plan, prover: Prover, statement: With, acquired: Acquisition) 
         reason = f"{value} may be a lock, and only `with` is atomic against Ctrl-C"
         advice = "if it needs no `__enter__` and is not a lock, write `scoped(value, terminal)`"
         return _Choice(acquired, None, REAL_WITH, reason, advice)
+    if scopes.is_retyped(plan.module, acquired.target):
+        reason = "another `with` binds the name to another type, which mypy allows only there"
+        return _Choice(acquired, None, AS_WRITTEN, reason, "give this one a name of its own")
     inline = _Choice(acquired, evidence, INLINE, _why_inline(evidence, value))
     kept = f"{inline.reason}; not straight-line, because"
     if not scopes.has_noraise_terminal(plan.module, statement, acquired, evidence):

@@ -14,10 +14,11 @@ from scopeguard._compiler.analysis import markers, scopes
 from scopeguard._compiler.analysis.scopes import Acquisition, AffineClass, Evidence, File, With
 from scopeguard._compiler.pieces import Code
 from scopeguard._compiler.plan import Plan
-from scopeguard._compiler.source import Span
+from scopeguard._compiler.source import Source, Span
 from scopeguard._compiler.templates import Hole
 
 _COMMENT_AFTER_HEADER = re.compile(r"[ )]*:( *#.*)")
+_BEFORE_ARGUMENTS = re.compile(r"(?:#[^\r\n]*|[^(#])*")
 
 _STRAIGHT_LINE = """
     {start}
@@ -189,12 +190,7 @@ class Site:
         value = self._acquired.value
         if self._is_async or isinstance(self._evidence, File) or not isinstance(value, ast.Call):
             return self._entered()
-        return self._driven(value) if self._is_plain_call(value) else self._entered()
-
-    def _is_plain_call(self, call: ast.Call) -> bool:
-        """Whether the arguments follow the callee at once, so that the two can be copied apart."""
-        source = self._plan.module.source
-        return source.text.startswith("(", source.span(call.func).end)
+        return self._driven(value)
 
     def _known_terminal(self, terminal: ast.expr, has_calls: bool) -> _Steps:
         target = self._acquired.target
@@ -203,10 +199,13 @@ class Site:
         else:
             held = self._fresh(self._hint)
             lines = [f"{held} = {{name}} = {{value}}" if target else f"{held} = {{value}}"]
-        if has_calls or not isinstance(terminal, ast.Name):
+        if has_calls or self._is_async or not isinstance(terminal, ast.Name):
             # The terminal is the one that the name meant on entry, whatever the body rebinds.
             end = self._fresh(_hint(terminal, "end"))
-            lines.append(f"{end} = {{terminal}}")
+            is_lambda = isinstance(terminal, ast.Lambda)
+            lines.append(
+                f"{end} = " + ("{rt}.as_terminal({terminal})" if is_lambda else "{terminal}")
+            )
         else:
             end = terminal.id
         start = self._code("\n".join(lines), terminal=terminal)
@@ -229,7 +228,15 @@ class Site:
         arguments = f'{held}, method="{evidence.method}"'
         check = self._check(f"{kind} is not {expected}", held, held, arguments)
         start = self._code(f"{held} = {{value}}\n{{check}}", check=check)
-        return _Steps(start, self._call(f"{held}.{evidence.method}()"), _unwind(held))
+        method = scopes.method_of(self._plan.module, evidence.definition, evidence.method)
+        end = self._call(f"{held}.{evidence.method}()")
+        if self._is_async and not isinstance(method, ast.AsyncFunctionDef):
+            # mypy refuses to pass on the result of a method that returns None, but not a variable's.
+            bound = self._fresh(evidence.method)
+            end = self._code(
+                f"{bound} = {held}.{evidence.method}\n{{call}}", call=self._call(f"{bound}()")
+            )
+        return _Steps(start, end, _unwind(held))
 
     def _check(self, mismatch: str, held: str, replaced: str, arguments: str) -> Code:
         """Bind the name. On a mismatch, put a stand-in in place of `replaced` too."""
@@ -239,8 +246,7 @@ class Site:
 
     def _driven(self, call: ast.Call) -> _Steps:
         held, yielded = self._fresh(self._hint), self._fresh("yielded")
-        source = self._plan.module.source
-        arguments = Span(source.span(call.func).end, source.span(call).end)
+        arguments = _arguments(self._plan.module.source, call)
         template = "{rt}.generator_of({callee}){arguments}"
         generator = self._code(template, at=call, callee=call.func, arguments=arguments)
         bound = self._name or yielded
@@ -308,6 +314,13 @@ def plain_with(plan: Plan, statement: With, items: list[ast.withitem], body: Hol
     return plan.code(
         f"{_keyword(statement)} {{header}}:\n    {{body}}", at, header=header, body=body
     )
+
+
+def _arguments(source: Source, call: ast.Call) -> Span:
+    """The arguments of a call, with their parentheses."""
+    gap = _BEFORE_ARGUMENTS.match(source.text, source.span(call.func).end)
+    assert gap
+    return Span(gap.end(), source.span(call).end)
 
 
 def _unwind(*resource: str) -> str:

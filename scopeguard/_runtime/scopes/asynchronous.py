@@ -1,121 +1,129 @@
-"""`async with scoped(...)`, and what its lowered forms call."""
+# cython: binding=False, always_allow_keywords=False
+"""`async with scoped(...)`, and what its lowered forms call.
+
+Where it can, each step hands over the resource's own awaitable, and adds no coroutine around it.
+"""
 
 from __future__ import annotations
 
 from _collections_abc import Awaitable
-from types import GeneratorType
+from types import CoroutineType, GeneratorType
 
-from scopeguard._runtime.scopes import terminals
-from scopeguard._runtime.scopes.failures import snapshot, stays_primary
-from scopeguard._runtime.scopes.terminals import StandIn, special
+from scopeguard._runtime.scopes import coroutines, lookups, terminals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _CO_ITERABLE_COROUTINE = 0x100
+_DECLARATION = terminals.DECLARATION
+_NO_STEPS = iter(())
+
+
+class Done:
+    """Awaiting it does nothing."""
+
+    def __await__(self) -> Any:
+        return _NO_STEPS
+
+
+_DONE = Done()
 
 
 class AsyncScope:
     """One resource and the way it ends: by `terminal`, by its `method`, or by `exit`."""
 
-    __slots__ = ("enter", "exit", "is_async_manager", "method", "terminal", "value")
+    value: Any
+    terminal: Any
+    method: Any
+    enter: Any
+    exit: Any
+    is_async_manager: bool
 
-    def __init__(self, value: Any, terminal: Any = None) -> None:
-        self.value = value
-        self.terminal = terminal
-        self.enter: Any = None
-        self.exit: Any = None
-        self.is_async_manager = False
-        if terminal is None:
-            self.method = special(value, terminals.DECLARATION) or self._find_undeclared_terminal()
-        elif not callable(terminal):
-            raise terminals.not_callable(terminal)
-
-    def _find_undeclared_terminal(self) -> str:
-        """The name of the method that ends the value. What can be awaited comes first."""
-        if self._use_protocol("__aenter__", "__aexit__"):
+    def find_undeclared_terminal(self) -> None:
+        """What can be awaited comes first."""
+        if self.use_protocol("__aenter__", "__aexit__"):
             self.is_async_manager = True
-            return "__aexit__"
-        if callable(getattr(self.value, "aclose", None)):
-            return "aclose"
-        if self._use_protocol("__enter__", "__exit__"):
-            return "__exit__"
-        if callable(getattr(self.value, "close", None)):
-            return "close"
-        raise terminals.no_terminal(self.value)
+        elif callable(getattr(self.value, "aclose", None)):
+            self.method = "aclose"
+        elif not self.use_protocol("__enter__", "__exit__"):
+            if not callable(getattr(self.value, "close", None)):
+                raise terminals.no_terminal(self.value)
+            self.method = "close"
 
-    def _use_protocol(self, enter: str, exit: str) -> bool:
-        self.enter = special(self.value, enter)
-        self.exit = None if self.enter is None else special(self.value, exit)
+    def use_protocol(self, enter: Any, exit: Any) -> bool:
+        self.enter = lookups.special(self.value, enter)
+        self.exit = None if self.enter is None else lookups.special(self.value, exit)
         return self.exit is not None
 
-    async def __aenter__(self) -> Any:
-        if self.exit is None:
-            return self.value
-        return await self.enter() if self.is_async_manager else self.enter()
-
-    async def __aexit__(self, kind: Any, error: Any, traceback: Any) -> bool:
-        if error is None:
-            await self.close()
-            return False
-        before = snapshot(error)
-        try:
-            if self.is_async_manager:
-                return bool(await self.exit(kind, error, traceback))
-            if self.exit is not None:
-                return bool(self.exit(kind, error, traceback))
-            await self.close()
-        except BaseException as failure:
-            if not stays_primary(error, before, failure, self.exit is not None):
-                raise
-        finally:
-            del error  # a suppressed failure keeps this frame
-        return False
-
-    async def close(self) -> None:
-        """Run the terminal after a body that did not fail."""
+    def __aenter__(self) -> Any:
         if self.is_async_manager:
-            await self.exit(None, None, None)
-        elif self.exit is not None:
-            self.exit(None, None, None)
-        elif self.terminal is not None:
-            await awaited(self.terminal(self.value))
-        else:
-            await awaited(getattr(self.value, self.method)())
+            return self.enter()
+        return coroutines.ready(self.value if self.exit is None else self.enter())
 
-    aclose = close
+    def __aexit__(self, kind: Any, error: Any, traceback: Any) -> Any:
+        if error is None:
+            return self.aclose()
+        return coroutines.end_after(self, self.exit is not None, kind, error, traceback)
+
+    def aclose(self) -> Any:
+        """Start the terminal after a body that did not fail. Returns what to await."""
+        return self.start_ending(None, None, None)
+
+    def start_ending(self, kind: Any, error: Any, traceback: Any) -> Any:
+        if self.is_async_manager:
+            return self.exit(kind, error, traceback)
+        if self.exit is not None:
+            return coroutines.ready(self.exit(kind, error, traceback))
+        del error  # a suppressed failure keeps this frame
+        if self.terminal is not None:
+            return awaited(self.terminal(self.value))
+        return awaited(getattr(self.value, self.method)())
 
 
-async def awaited(result: object) -> None:
-    """Await what a terminal returned, if it can be awaited."""
-    if isinstance(result, Awaitable) or (
-        isinstance(result, GeneratorType) and result.gi_code.co_flags & _CO_ITERABLE_COROUTINE
-    ):
-        await result  # type: ignore[misc]
+def new_async_scope(value: Any, terminal: Any) -> Any:
+    """Find the terminal of `value`."""
+    scope = AsyncScope.__new__(AsyncScope)
+    scope.value = value
+    scope.terminal = terminal
+    scope.exit = None
+    scope.is_async_manager = False
+    if terminal is None:
+        scope.method = lookups.special(value, _DECLARATION)
+        if scope.method is None:
+            scope.find_undeclared_terminal()
+    elif not callable(terminal):
+        raise terminals.not_callable(terminal)
+    return scope
+
+
+def awaited(result: Any) -> Any:
+    """What to await for a terminal that returned `result`, which need not be awaitable."""
+    if result is None:
+        return _DONE
+    if type(result) is CoroutineType or isinstance(result, Awaitable):
+        return result
+    is_generator = isinstance(result, GeneratorType)
+    return result if is_generator and result.gi_code.co_flags & _CO_ITERABLE_COROUTINE else _DONE
 
 
 def manager_async(value: Any) -> Any:
     """What a real `async with` should enter: `value` itself when the protocol is its terminal."""
-    scope = AsyncScope(value)
-    return value if scope.is_async_manager else scope
+    is_manager = lookups.defines(value, "__aenter__") and lookups.defines(value, "__aexit__")
+    if is_manager and not lookups.defines(value, _DECLARATION):
+        return value
+    return new_async_scope(value, None)
 
 
-async def enter_async(value: Any) -> Any:
-    """Enter `value`. Returns what the name gets, and an object whose aclose() ends the scope."""
-    scope = AsyncScope(value)
-    return await scope.__aenter__(), scope
+def enter_async(value: Any) -> Any:
+    """Enter `value`. Gives what the name gets, and an object whose aclose() ends the scope."""
+    scope = new_async_scope(value, None)
+    return coroutines.paired(scope.__aenter__(), scope)
 
 
-async def unwind_async(error: Any, value: Any, terminal: Any = None) -> Any:
+def unwind_async(error: Any, value: Any, terminal: Any = None) -> Any:
     """End an entered `value` while `error` propagates. True if a context manager swallows it."""
-    if type(terminal) is StandIn:
-        value, terminal = terminal, None
-    if type(value) is StandIn:
-        value = value._scope
-    is_entered = type(value) is AsyncScope and terminal is None
-    scope = value if is_entered else AsyncScope(value, terminal)
-    try:
-        return await scope.__aexit__(type(error), error, error.__traceback__)
-    finally:
-        del error  # a suppressed failure keeps this frame
+    scope = terminals.entered_scope(value, terminal, AsyncScope)
+    if scope is None:
+        scope = new_async_scope(value, terminal)
+    return scope.__aexit__(type(error), error, error.__traceback__)

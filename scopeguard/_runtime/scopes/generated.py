@@ -6,7 +6,7 @@ import builtins
 import sys
 
 from scopeguard._runtime.scopes import failures
-from scopeguard._runtime.scopes.asynchronous import AsyncScope, awaited
+from scopeguard._runtime.scopes.asynchronous import new_async_scope
 from scopeguard._runtime.scopes.generators import did_not_stop, did_not_yield
 from scopeguard._runtime.scopes.scope import scoped
 from scopeguard._runtime.scopes.terminals import DECLARATION, StandIn, is_async_method
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     from scopeguard._runtime.scopes.signatures import (
+        as_terminal,
+        awaited,
         enter,
         enter_async,
         generator_of,
@@ -28,12 +30,25 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 else:
-    from scopeguard._runtime.scopes.asynchronous import enter_async, manager_async, unwind_async
-    from scopeguard._runtime.scopes.scope import enter, generator_of, manager, throw_into, unwind
+    from scopeguard._runtime.scopes.asynchronous import (
+        awaited,
+        enter_async,
+        manager_async,
+        unwind_async,
+    )
+    from scopeguard._runtime.scopes.scope import (
+        as_terminal,
+        enter,
+        generator_of,
+        manager,
+        throw_into,
+        unwind,
+    )
 
 __all__ = [
     "BodyError",
     "affine_class",
+    "as_terminal",
     "awaited",
     "builtins",
     "did_not_stop",
@@ -61,15 +76,15 @@ def affine_class(cls: object, method: str, *, is_async: bool = False) -> Any:
 def stand_in(value: T, terminal: object = None, *, method: str = "close") -> tuple[T, Any]:
     """Enter a value that failed a run-time test. Returns what the name gets, and its `StandIn`."""
     scope = scoped(value, terminal)
-    return scope.__enter__(), StandIn(scope, method)
+    return scope.__enter__(), StandIn(scope, method, scope.close)
 
 
 async def stand_in_async(
     value: T, terminal: object = None, *, method: str = "close"
 ) -> tuple[T, Any]:
     """`stand_in` for `async with`."""
-    scope = AsyncScope(value, terminal)
-    return await scope.__aenter__(), StandIn(scope, method)
+    scope = new_async_scope(value, terminal)
+    return await scope.__aenter__(), StandIn(scope, method, scope.aclose)
 
 
 class BodyError:

@@ -1,4 +1,4 @@
-# cython: binding=False
+# cython: binding=False, always_allow_keywords=False
 """Drives an `@affine` generator: through a context manager, or bare in a lowered scope."""
 
 from __future__ import annotations

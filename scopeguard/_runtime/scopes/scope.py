@@ -1,4 +1,4 @@
-# cython: binding=False
+# cython: binding=False, always_allow_keywords=False
 """`scoped` itself, and what a lowered `with` calls.
 
 Compiled, nothing here runs bytecode between the statement and the resource's own methods, so it
@@ -8,20 +8,17 @@ opens no window for Ctrl-C and needs no more stack than a hand-written `finally`
 from __future__ import annotations
 
 import _io
-import types
 
-from scopeguard._runtime.scopes import terminals
-from scopeguard._runtime.scopes.asynchronous import AsyncScope
+from scopeguard._runtime.scopes import lookups, terminals
+from scopeguard._runtime.scopes.asynchronous import new_async_scope
 from scopeguard._runtime.scopes.declarations import ACQUIRE_CODE
 from scopeguard._runtime.scopes.failures import stays_primary
 from scopeguard._runtime.scopes.generators import new_manager
-from scopeguard._runtime.scopes.terminals import StandIn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_COMPILED = type(lambda: None) is not types.FunctionType
 _ACQUIRE_CODE = ACQUIRE_CODE
 _CLOSE = "close"
 _DECLARATION = terminals.DECLARATION
@@ -55,7 +52,7 @@ class Scope:
             del error  # a suppressed failure keeps this frame
 
     def __aenter__(self) -> Any:
-        self.entered_async = AsyncScope(self.value, self.terminal)
+        self.entered_async = new_async_scope(self.value, self.terminal)
         return self.entered_async.__aenter__()
 
     def __aexit__(self, kind: Any, error: Any, traceback: Any) -> Any:
@@ -110,18 +107,6 @@ class Steps:
         return iter((self.scope.__enter__(),))
 
 
-def _special(value: Any, name: Any) -> Any:
-    if _COMPILED:
-        return native_special(value, name)  # type: ignore[name-defined]  # noqa: F821
-    return terminals.special(value, name)
-
-
-def _defines(value: Any, name: Any) -> Any:
-    if _COMPILED:
-        return native_defines(value, name)  # type: ignore[name-defined]  # noqa: F821
-    return terminals.special(value, name) is not None
-
-
 def _new_scope(value: Any, terminal: Any) -> Scope:
     """Find the terminal of `value`."""
     scope = Scope.__new__(Scope)
@@ -133,15 +118,15 @@ def _new_scope(value: Any, terminal: Any) -> Scope:
         if not callable(terminal):
             raise terminals.not_callable(terminal)
         return scope
-    scope.method = _special(value, _DECLARATION)
+    scope.method = lookups.special(value, _DECLARATION)
     if scope.method is None:
-        scope.enter = _special(value, "__enter__")
+        scope.enter = lookups.special(value, "__enter__")
         if scope.enter is not None:
-            scope.exit = _special(value, "__exit__")
+            scope.exit = lookups.special(value, "__exit__")
             if scope.exit is not None:
                 return scope
         scope.method = _CLOSE
-    if not (_COMPILED and native_has_plain_method(value, scope.method)):  # type: ignore[name-defined]  # noqa: F821
+    if not lookups.has_plain_method(value, scope.method):
         scope.needs_async = terminals.ends_asynchronously(value, scope.method)
     return scope
 
@@ -160,39 +145,41 @@ It ends by the first of these that it has: `terminal`, called with the value; th
 
 def manager(value: Any) -> Any:
     """What a real `with` should enter: `value` itself when the protocol is its terminal."""
-    is_manager = _defines(value, "__enter__") and _defines(value, "__exit__")
-    return value if is_manager and not _defines(value, _DECLARATION) else _new_scope(value, None)
+    is_manager = lookups.defines(value, "__enter__") and lookups.defines(value, "__exit__")
+    if is_manager and not lookups.defines(value, _DECLARATION):
+        return value
+    return _new_scope(value, None)
 
 
 def enter(value: Any) -> Any:
     """Enter `value`. Returns what the name gets, and an object whose close() ends the scope."""
     # This __exit__ only calls close().
     is_file = getattr(type(value), "__exit__", None) is _FILE_EXIT
-    if is_file and not _defines(value, _DECLARATION):
-        return _special(value, "__enter__")(), value
+    if is_file and not lookups.defines(value, _DECLARATION):
+        return lookups.special(value, "__enter__")(), value
     scope = _new_scope(value, None)
     return scope.__enter__(), scope
 
 
 def unwind(error: Any, value: Any, terminal: Any = None) -> Any:
     """End an entered `value` while `error` propagates. True if a context manager swallows it."""
-    if type(terminal) is StandIn:
-        value, terminal = terminal, None
-    if type(value) is StandIn:
-        value = value._scope
-    scope = value if type(value) is Scope and terminal is None else _new_scope(value, terminal)
+    scope = terminals.entered_scope(value, terminal, Scope)
+    if scope is None:
+        scope = _new_scope(value, terminal)
     try:
         return scope.__exit__(type(error), error, error.__traceback__)
     finally:
         del error  # a suppressed failure keeps this frame
 
 
+def as_terminal(function: Any) -> Any:
+    """`function` itself. The call gives a lambda a type, without which mypy refuses to call it."""
+    return function
+
+
 def generator_of(function: Any) -> Any:
     """The generator function behind an `@affine` one. For any other, what can be driven alike."""
-    if _COMPILED:
-        found = native_generator_behind(function, _ACQUIRE_CODE)  # type: ignore[name-defined]  # noqa: F821
-    else:
-        found = terminals.generator_behind(function, _ACQUIRE_CODE)
+    found = lookups.generator_behind(function, _ACQUIRE_CODE)
     if found is not None:
         return found
     steps = Steps.__new__(Steps)

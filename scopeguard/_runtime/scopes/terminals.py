@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from types import FunctionType, MethodType
 
+from scopeguard._runtime.scopes.lookups import defines
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -20,32 +22,21 @@ class StandIn:
     That call is either `terminal(value)` or a method of the value, so this serves as either.
     """
 
-    def __init__(self, scope: Any, method: str) -> None:
+    def __init__(self, scope: Any, method: str, end: Any) -> None:
         self._scope = scope
-        setattr(self, method, scope.close)
+        self._end = end
+        setattr(self, method, end)
 
     def __call__(self, value: object) -> Any:
-        return self._scope.close()
+        return self._end()
 
 
-def special(value: object, name: str) -> Any:
-    """Look `name` up as the interpreter does `__enter__`: on the type alone. None if absent."""
-    kind = type(value)
-    for base in kind.__mro__:
-        if name in base.__dict__:
-            found = base.__dict__[name]
-            bind = getattr(type(found), "__get__", None)
-            return found if bind is None else bind(found, value, kind)
-    return None
-
-
-def generator_behind(callee: Any, acquire_code: object) -> Any:
-    """The generator function that `@affine` wrapped, bound as `callee` is. None for any other."""
-    function = callee.__func__ if type(callee) is MethodType else callee
-    if type(function) is not FunctionType or function.__code__ is not acquire_code:
-        return None
-    inner = function.__closure__[0].cell_contents  # type: ignore[index]
-    return inner if function is callee else MethodType(inner, callee.__self__)
+def entered_scope(value: Any, terminal: Any, scope_type: type) -> Any:
+    """The scope behind what generated code holds. None where that is the user's own value."""
+    for held in (terminal, value):
+        if type(held) is StandIn:
+            return held._scope
+    return value if type(value) is scope_type and terminal is None else None
 
 
 def is_async_method(method: Any) -> bool:
@@ -57,7 +48,7 @@ def ends_asynchronously(value: object, method: str) -> bool:
     """Whether a value that is no context manager needs `async with`. TypeError if it cannot end."""
     if callable(found := getattr(value, method, None)):
         return is_async_method(found)
-    if special(value, "__aenter__") is not None and special(value, "__aexit__") is not None:
+    if defines(value, "__aenter__") and defines(value, "__aexit__"):
         return True
     if callable(getattr(value, "aclose", None)):
         return True

@@ -74,7 +74,8 @@ def is_defined_before(module: Module, definition: Definition, use: ast.stmt) -> 
 
 def _calls_nothing(module: Module, statement: ast.stmt) -> bool:
     if isinstance(statement, (ast.Expr, ast.Assign)):
-        return isinstance(statement.value, ast.Constant)
+        names_only = all(isinstance(each, ast.Name) for each in getattr(statement, "targets", ()))
+        return names_only and isinstance(statement.value, ast.Constant)
     if not isinstance(statement, DEFINITIONS):
         return isinstance(statement, ast.Pass)
     for decorator in statement.decorator_list:

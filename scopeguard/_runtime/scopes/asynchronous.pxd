@@ -1,0 +1,28 @@
+cimport cython
+
+from scopeguard._runtime.scopes cimport c_lookups as lookups
+
+cdef object _DECLARATION, _DONE, _NO_STEPS
+
+
+@cython.final
+cdef class Done:
+    pass
+
+
+@cython.final
+@cython.freelist(8)
+cdef class AsyncScope:
+    cdef object value, terminal, method, enter, exit
+    cdef bint is_async_manager
+
+    cdef object find_undeclared_terminal(self)
+    cdef bint use_protocol(self, object enter, object exit) except -1
+    cpdef object aclose(self)
+    cpdef object start_ending(self, object kind, object error, object traceback)
+
+
+@cython.locals(scope=AsyncScope)
+cpdef object new_async_scope(object value, object terminal)
+
+cpdef object awaited(object result)
