@@ -22,7 +22,8 @@ _OTHER_SCOPES = (ast.stmt, ast.comprehension, ast.Lambda)
 def rebinding_diagnostics(module: Module) -> Iterator[Diagnostic]:
     borrows: dict[ast.AST, dict[str, ast.Name]] = {}
     variables = {}
-    for statement in (*module.nodes(ast.With), *module.nodes(ast.AsyncWith)):
+    blocks: list[ast.With | ast.AsyncWith] = [*module.nodes(ast.With), *module.nodes(ast.AsyncWith)]
+    for statement in blocks:
         for item in _items(module, statement, "scopeguard.scoped"):
             for name in target_names(item.optional_vars) if item.optional_vars else ():
                 borrows.setdefault(statement, {}).setdefault(name.id, name)

@@ -1,0 +1,94 @@
+"""`scopeguard check` beside `ast.parse` alone, and its growth with the size of a function."""
+
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Ratio, best_times
+from scopeguard._compiler.analysis.diagnose import diagnose
+from scopeguard._compiler.analysis.imports import ProjectImporter
+from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.source import Source
+from scopeguard._settings import Settings
+
+LIBRARY = Path(sysconfig.get_path("stdlib"))
+TESTS = {"test", "tests", "idle_test", "site-packages"}
+
+# Both are timed in a fresh interpreter, imports included.
+CHECK = """
+import sys, time
+start = time.process_time()
+from scopeguard._cli.main import main
+main(["check", *sys.stdin.read().splitlines()])
+assert "libcst" not in sys.modules
+print(time.process_time() - start)
+"""
+PARSE = """
+import sys, time
+start = time.process_time()
+import ast, gc
+gc.set_threshold({threshold})
+for path in sys.stdin.read().splitlines():
+    with open(path, "rb") as file:
+        ast.parse(file.read())
+print(time.process_time() - start)
+"""
+
+# One step of a function. Ten of them make a function of the usual size.
+STEPS = {
+    "blocks in a row": """
+    with open(path) as f{n}:
+        rows{n} = csv.reader(f{n})
+        for row in rows{n}:
+            if row:
+                total += len(row)
+""",
+    "branches in one block": """
+        rows{n} = map(str.strip, f)
+        for row in rows{n}:
+            if row == "{n}":
+                kept.append(rows{n})
+                break
+""",
+}
+
+
+def measure() -> Iterator[Ratio]:
+    files = [
+        str(path)
+        for path in sorted(LIBRARY.rglob("*.py"))
+        if TESTS.isdisjoint(path.relative_to(LIBRARY).parts)
+    ]
+    programs = (CHECK, PARSE.format(threshold=700), PARSE.format(threshold=200_000))
+    rounds = [[_seconds(program, files) for program in programs] for _ in range(3)]
+    ours, parse, tuned = map(min, zip(*rounds, strict=True))
+    yield Ratio(f"standard library, {len(files)} files / ast.parse", ours, parse, 3, unit="s")
+    yield Ratio("the same / ast.parse with the collector held back", ours, tuned, unit="s")
+    for name, step in STEPS.items():
+        for steps in (10, 100):
+            large, small = best_times(
+                _checking(step, steps * 10), _checking(step, steps), rounds=7, per=10**6
+            )
+            yield Ratio(f"{name}: {steps * 10} / {steps}", large, small, 11, unit="ms")
+
+
+def _seconds(program: str, files: list[str]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [sys.executable, "-W", "ignore", "-c", program],
+            input="\n".join(files),
+            capture_output=True,
+            text=True,
+            cwd=folder,
+            check=True,
+        )
+    return float(done.stdout.splitlines()[-1])
+
+
+def _checking(step: str, steps: int):
+    head = "import csv\ndef load(path, kept, total):\n    with open(path) as f:\n        pass\n"
+    text = head + "".join(step.format(n=n) for n in range(steps))
+    return lambda: diagnose(Module(Source(text)), Settings(), ProjectImporter([]))
