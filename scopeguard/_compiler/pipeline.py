@@ -18,7 +18,7 @@ from scopeguard._compiler.hiding import find_wrappers, hide, put_raises_last
 from scopeguard._compiler.lowering.guards import lower_guards
 from scopeguard._compiler.lowering.owners import lower_owners
 from scopeguard._compiler.lowering.regions import lower_regions
-from scopeguard._compiler.lowering.runtime_import import import_runtime
+from scopeguard._compiler.lowering.runtime_import import import_runtime, import_runtime_in_tree
 from scopeguard._compiler.lowering.scopes import lower_scopes
 from scopeguard._compiler.lowering.unfold import unfold
 from scopeguard._compiler.lowering.unused_imports import remove_unused_imports
@@ -31,6 +31,7 @@ from scopeguard._compiler.render import Unrenderable, render
 from scopeguard._compiler.reports import Decision, Diagnostic
 from scopeguard._compiler.source import Source, SourceError
 from scopeguard._compiler.source_map import SourceMap
+from scopeguard._compiler.wraps import wrap_text, wrap_tree
 from scopeguard._settings import Settings
 
 Lowering = Callable[[Plan], None]
@@ -89,11 +90,17 @@ class Translation:
 
 
 def translate(
-    source: Source, settings: Settings, *, watch: bool = False, tidy: bool = False
+    source: Source,
+    settings: Settings,
+    *,
+    watch: bool = False,
+    tidy: bool = False,
+    tree_only: bool = False,
 ) -> Translation:
     """Diagnose and lower one module. Raises `SourceError` where it does not parse.
 
     `watch` watches all of its loops. `tidy` removes the imports of consumed markers.
+    `tree_only` is for a caller that takes `tree()` or `code()` once, and never reads the text.
     """
     translation = Translation(source)
     annotated = "scopeguard" in source.text
@@ -112,6 +119,10 @@ def translate(
     with limits.room_to_recurse(original.index.depth):
         if annotated:
             translation.diagnostics = diagnose(original, settings)
+        elif tree_only:
+            translation.decisions = _watch_in_tree(new_plan(original))
+            translation._unclaimed_tree = original.tree
+            return translation
         for lowering in (*(_MARKER_LOWERINGS if annotated else ()), lower_watching):
             module = _run(lowering, module, new_plan, translation.decisions)
         if tidy and annotated and module is not original:
@@ -123,6 +134,14 @@ def translate(
         translation._runtime = Names(module).runtime
     translation._unclaimed_tree = module.tree
     return translation
+
+
+def _watch_in_tree(plan: Plan) -> list[Decision]:
+    lower_watching(plan)
+    if plan.wraps:
+        import_runtime_in_tree(plan)
+        wrap_tree(plan)
+    return plan.decisions
 
 
 def _run(
@@ -139,6 +158,7 @@ def _run(
         if crowded := [statement for statement in replaced if plan.layout.shares_line(statement)]:
             plan = new_plan(_parse_again(render(module, plan.layout, unfold(plan, crowded))))
             lowering(plan)
+        wrap_text(plan)
         if plan.edits:
             import_runtime(plan)
             module = _parse_again(render(plan.module, plan.layout, plan.edits))

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, blocks_around, blocks_inside
 from scopeguard._compiler.analysis.module import Module
@@ -17,6 +18,12 @@ from scopeguard._settings import Settings
 AS_WRITTEN = "left as written"
 
 
+class Wrap(NamedTuple):
+    node: ast.expr
+    function: str
+    leading: tuple[str | ast.Name, ...]
+
+
 class Plan:
     def __init__(self, module: Module, settings: Settings, *, watch: bool) -> None:
         self.module = module
@@ -25,6 +32,7 @@ class Plan:
         self.layout = Layout(module)
         self.names = Names(module)
         self.edits: list[Edit] = []
+        self.wraps: list[Wrap] = []
         self.decisions: list[Decision] = []
         self._added_blocks: dict[ast.AST, int] = {}
 
@@ -76,6 +84,10 @@ class Plan:
         if source.text[end : end + 1].isidentifier():
             code = code._replace(parts=(code, " "))
         self.edits.append(Edit(span, code))
+
+    def wrap(self, node: ast.expr, function: str, *leading: str | ast.Name) -> None:
+        """Pass an expression to a function of the runtime, after any strings and variables."""
+        self.wraps.append(Wrap(node, function, leading))
 
     def replace_span(self, span: Span, code: Code) -> None:
         self.edits.append(Edit(span, code))

@@ -8,6 +8,7 @@ import re
 import tokenize
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 from os import PathLike, fspath
 from typing import Any, NamedTuple, Self
 
@@ -88,12 +89,14 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(end.end() for end in LINE_END.finditer(self.text))]
+        if "\r" in self.text:
+            return [0, *(end.end() for end in LINE_END.finditer(self.text))]
+        return [0, *accumulate([len(line) + 1 for line in self.lines[:-1]])]
 
     @cached_property
     def lines(self) -> list[str]:
         """Each line without its end. Line 1 is at index 0."""
-        return LINE_END.split(self.text)
+        return LINE_END.split(self.text) if "\r" in self.text else self.text.split("\n")
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.line_starts, offset)

@@ -33,7 +33,7 @@ def compile_module(
     """`finish` may change the generated tree before Python compiles it."""
     source = Source.from_bytes(data, path)
     with _lock:
-        translation = translate(source, settings, watch=watch)
+        translation = translate(source, settings, watch=watch, tree_only=True)
         if finish:
             tree = translation.tree()
             finish(tree, data, path)

@@ -77,6 +77,10 @@ def rewrite(path):
         counts[f"FAULT: {path} was declined"] = 1
     if translate(first.generated, Settings(), watch=True, tidy=True).changed:
         counts[f"FAULT: a second rewrite changes {path}"] = 1
+    if "scopeguard" not in source.text:
+        trees = (translate(source, Settings(), watch=True, tree_only=how) for how in (False, True))
+        if len({ast.dump(each.tree()) for each in trees}) > 1:
+            counts[f"FAULT: the hook's tree differs from the text's in {path}"] = 1
     path.write_bytes(first.generated.encode())
     return counts
 

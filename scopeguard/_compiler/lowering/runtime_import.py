@@ -16,11 +16,26 @@ def import_runtime(plan: Plan) -> None:
     name = plan.names.runtime
     if not any(leaf == name for edit in plan.edits for leaf in leaves(edit.code)):
         return
-    body = plan.module.tree.body
-    first_edit = min(edit.span.start for edit in plan.edits)
-    earlier = list(takewhile(lambda each: plan.module.source.span(each).end <= first_edit, body))
+    earlier = _statements_before(plan, min(edit.span.start for edit in plan.edits))
     if not any(bound == name for each in earlier for bound, _ in _imported(each)):
         _insert(plan, f"from scopeguard import rt as {name}", _place(earlier))
+
+
+def import_runtime_in_tree(plan: Plan) -> None:
+    """For a plan of wraps alone, in a module that does not name scopeguard."""
+    source = plan.module.source
+    first = min((wrap.node for wrap in plan.wraps), key=lambda node: (node.lineno, node.col_offset))
+    place = _place(_statements_before(plan, source.span(first).start))
+    start, end = _anchor(plan, place)
+    statement = ast.ImportFrom("scopeguard", [ast.alias("rt", plan.names.runtime)], 0)
+    statement.lineno, statement.col_offset = source.position(start)
+    statement.end_lineno, statement.end_col_offset = source.position(end)
+    plan.module.tree.body.insert(place, ast.fix_missing_locations(statement))
+
+
+def _statements_before(plan: Plan, offset: int) -> list[ast.stmt]:
+    span = plan.module.source.span
+    return list(takewhile(lambda each: span(each).end <= offset, plan.module.tree.body))
 
 
 def _imported(statement: ast.stmt) -> list[tuple[str, str]]:
@@ -44,9 +59,7 @@ def _insert(plan: Plan, line: str, place: int) -> None:
     source, layout, body = plan.module.source, plan.layout, plan.module.tree.body
     following = body[place]
     start = layout.start(following)
-    # It takes the line of a neighbour that runs just before or after, so tracers see no new step.
     after_import = place > 0 and isinstance(body[place - 1], _IMPORTS)
-    anchor = layout.first_line(body[place - 1]) if after_import else _first_step(plan, following)
     if not layout.starts_line(following):
         offset, text = start, f"{line}; "
     elif place:
@@ -57,9 +70,13 @@ def _insert(plan: Plan, line: str, place: int) -> None:
         comment = layout.first_comment_above(source.line_at(start))
         offset = start if comment <= 2 else source.line_starts[comment - 1]
         text = line + source.newline * (3 if type(following) in COMPOUND else 2)
-    plan.replace_span(Span(offset, offset), Code((text,), anchor))
+    plan.replace_span(Span(offset, offset), Code((text,), _anchor(plan, place)))
 
 
-def _first_step(plan: Plan, statement: ast.stmt) -> Span:
-    decorators = getattr(statement, "decorator_list", None)
-    return plan.layout.first_line(decorators[0] if decorators else statement)
+def _anchor(plan: Plan, place: int) -> Span:
+    """The line of a neighbour that runs just before or after, so that tracers see no new step."""
+    body = plan.module.tree.body
+    if place > 0 and isinstance(body[place - 1], _IMPORTS):
+        return plan.layout.first_line(body[place - 1])
+    decorators = getattr(body[place], "decorator_list", None)
+    return plan.layout.first_line(decorators[0] if decorators else body[place])

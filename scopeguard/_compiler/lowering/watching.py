@@ -13,14 +13,13 @@ from scopeguard._compiler.analysis.watching.loops import find_loops
 from scopeguard._compiler.analysis.watching.spelling import CHANGE_MARKS, called_name, last_name
 from scopeguard._compiler.plan import Plan
 
-_LOOP = "{rt}.watched({value})"
 _CHANGES = {
-    Role.CONTAINER: "{rt}.changing({value})",
-    Role.INDEXED: "{rt}.changing_item({value})",
-    Role.METHOD: "{rt}.changing_via({value})",
-    Role.ARGUMENT: "{rt}.rearranging({value})",
-    Role.OPERAND: '{rt}.changing_by({variable}, "{operator}", {value})',
-    Role.OWNER: '{rt}.changing_part("{operator}", {value})',
+    Role.CONTAINER: "changing",
+    Role.INDEXED: "changing_item",
+    Role.METHOD: "changing_via",
+    Role.ARGUMENT: "rearranging",
+    Role.OPERAND: "changing_by",
+    Role.OWNER: "changing_part",
 }
 _WRAPPERS = CHANGE_MARKS | {"watched"}
 
@@ -36,9 +35,8 @@ def lower_watching(plan: Plan) -> None:
     _watch_loops(plan, extent)
     for change in find_changes(plan.module):
         if _should_mark(plan, extent, change):
-            variable = change.variable and plan.module.source.segment(change.variable)
-            holes = {"variable": variable or "", "operator": change.operator}
-            _wrap(plan, _CHANGES[change.role], change.node, **holes)
+            leading = filter(None, (change.variable, change.operator))
+            plan.wrap(change.node, _CHANGES[change.role], *leading)
 
 
 def _lower_markers(plan: Plan, extent: Extent) -> None:
@@ -60,7 +58,7 @@ def _watch_loops(plan: Plan, extent: Extent) -> None:
             plan.decline("loop", site, obstacle)
             continue
         if not _is_wrapped(plan, iterable):
-            _wrap(plan, _LOOP, iterable)
+            plan.wrap(iterable, "watched")
             plan.decide("loop", site, "watched", asked)
 
 
@@ -79,10 +77,3 @@ def _is_wrapped(plan: Plan, node: ast.expr) -> bool:
     if not isinstance(node, ast.Call) or called_name(node) not in _WRAPPERS:
         return False
     return plan.module.qualified(node.func) == f"scopeguard.rt.{last_name(node.func)}"
-
-
-def _wrap(plan: Plan, template: str, node: ast.expr, **holes: str) -> None:
-    # The call's own parentheses hold any line breaks, so only these kinds need more.
-    bracketed = isinstance(node, (ast.Tuple, ast.Yield, ast.YieldFrom))
-    value = node if bracketed else plan.module.source.span(node)
-    plan.replace_expression(node, plan.code(template, node, value=value, **holes))
