@@ -35,7 +35,7 @@ def lower_watching(plan: Plan) -> None:
     _watch_loops(plan, extent)
     for change in find_changes(plan.module):
         if _should_mark(plan, extent, change):
-            leading = filter(None, (change.variable, change.operator))
+            leading = [each for each in (change.variable, change.operator) if each]
             plan.wrap(change.node, _CHANGES[change.role], *leading)
 
 
