@@ -1,15 +1,18 @@
 """The rewrite of `rows[i].x` changes nothing but speed."""
 
+import functools
 import itertools
 import traceback
 import warnings
 from dataclasses import make_dataclass
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from scopeguard import BorrowError, soa
+from scopeguard._runtime.soa import columns
 from tests.modes import MODES, load
 
 ACCESSORS = """
@@ -27,10 +30,11 @@ ACCESSORS = """
         for _ in range(1):
             rows[index].x += value
 """
-KINDS = [float, int, bool, np.float32, np.float16, np.int32, np.uint8, np.uint64, np.complex128]
+KINDS = [np.dtype(code).type for code in "dfebBhHiIlLqQ?D"]
 INDICES = [0, 2, 3, -1, -3, -4, 2**70, -(2**63), True, np.int64(1), np.int8(1), 1.0, None, slice(2)]
 VALUES = [1, -1, 0.1, True, 256, 2**31, 2**63, 2**1024, 1e300, float("nan"), "1", None, 1j]
 VALUES += [np.float64(2), np.float32(2), np.int64(2), np.True_, Fraction(1, 2)]
+VALUES += [np.float64(1e300), -1e39, float("inf"), 2**53 + 1, 2**60 + 2**36 + 1]
 
 
 def build(text, mode):
@@ -64,6 +68,8 @@ def views(kind):
     yield from (lambda take=take: of_table(take) for take in takes)
     yield lambda: over([("unaligned", "u1"), ("x", kind)])
     yield lambda: over([("x", np.dtype(kind).newbyteorder())])
+    yield lambda: over([("x", np.dtype(kind).newbyteorder().newbyteorder())])
+    yield lambda: over([("x", kind), ("other", kind)])
     yield lambda: over([("x", kind)], writable=False)
 
 
@@ -75,6 +81,21 @@ def observe(function, make, index, value):
         except Exception as error:
             outcome = error
     return repr(outcome), memory.tobytes()
+
+
+@functools.cache
+def uncompiled():
+    path = Path(columns.__file__).with_name("columns.py")
+    namespace = {}
+    exec(compile(path.read_text(encoding="utf-8"), path, "exec"), namespace)
+    return namespace["view_column"]
+
+
+@pytest.fixture(autouse=True, params=["compiled", "uncompiled"])
+def both_builds(request, monkeypatch):
+    assert not columns.__file__.endswith(".py"), "run `make native`"
+    if request.param == "uncompiled":
+        monkeypatch.setattr("scopeguard._runtime.soa.rows.view_column", uncompiled())
 
 
 @pytest.fixture(scope="module")
@@ -90,8 +111,21 @@ def test_results_errors_and_memory_agree_in_every_mode(accessors, kind):
         assert lowered == [plain, plain], (name, pair)
 
 
-def test_a_rewritten_loop_makes_no_rows(lowered_mode, monkeypatch):
-    rows = soa.allocate(make_dataclass("One", [("x", float)]), 3).write()
+@pytest.mark.parametrize("code", "bBhHiIlLqQ")
+def test_integers_are_stored_up_to_their_limits_and_never_past_them(accessors, code):
+    limits = np.iinfo(code)
+    for module in accessors:
+        rows = soa.allocate(make_dataclass("One", [("x", limits.dtype.type)]), 3).write()
+        for limit, beyond in ((limits.min, limits.min - 1), (limits.max, limits.max + 1)):
+            module.store(rows, 1, limit)
+            with pytest.raises(OverflowError):
+                module.store(rows, 1, beyond)
+            assert [module.read(rows, index, None) for index in range(3)] == [0, limit, 0]
+
+
+@pytest.mark.parametrize("code", "dfbBhHiIlLqQ")
+def test_a_rewritten_loop_makes_no_rows(lowered_mode, monkeypatch, code):
+    rows = soa.allocate(make_dataclass("One", [("x", np.dtype(code).type)]), 3).write()
     monkeypatch.delattr(soa.ReadView, "__getitem__")
     build(ACCESSORS, lowered_mode).update(rows, np.intp(-1), 2)
     assert rows.x.tolist() == [0, 0, 2]
@@ -198,23 +232,3 @@ def test_views_from_own_slices_and_closures(lowered_mode):
             return [rows[i].x for i in range(4)]
     """
     assert build(text, lowered_mode).main() == [1, 2, 3, 9]
-
-
-def test_a_real_program(program):
-    finished = program("""
-        from dataclasses import dataclass
-        from scopeguard import scoped, soa
-
-        @dataclass
-        class Particle:
-            x: float
-            speed: float
-
-        particles = soa.allocate(Particle, 3)
-        with scoped(particles.write()) as rows:
-            rows.speed += [1, 2, 3]
-            for i in range(len(rows)):
-                rows[i].x += rows[i].speed / 2
-        print(particles.read().x.tolist())
-    """)
-    assert finished.stdout == "[0.5, 1.0, 1.5]\n", finished.stderr

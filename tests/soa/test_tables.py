@@ -286,3 +286,23 @@ def test_a_table_pickles_by_public_names_and_a_view_does_not(table):
         assert restored[2].x == 4
         with pytest.raises(TypeError, match="borrow"):
             copy.copy(rows)
+
+
+def test_a_real_program(program):
+    finished = program("""
+        from dataclasses import dataclass
+        from scopeguard import scoped, soa
+
+        @dataclass
+        class Particle:
+            x: float
+            speed: float
+
+        particles = soa.allocate(Particle, 3)
+        with scoped(particles.write()) as rows:
+            rows.speed += [1, 2, 3]
+            for i in range(len(rows)):
+                rows[i].x += rows[i].speed / 2
+        print(particles.read().x.tolist())
+    """)
+    assert finished.stdout == "[0.5, 1.0, 1.5]\n", finished.stderr

@@ -81,6 +81,9 @@ class _Loans:
         loans = (reference() for reference in self._references.copy())
         return [loan for loan in loans if loan is not None and loan.live]
 
+    def overlap(self, memory: NDArray[Any] | None) -> bool:
+        return bool(self._references) and any(loan.overlaps(memory) for loan in self.live())
+
 
 class Ledger:
     """The loans of one block of storage."""
@@ -102,9 +105,9 @@ class Ledger:
         return loan
 
     def _rival(self, writable: bool, memory: NDArray[Any] | None) -> str | None:
-        if any(loan.overlaps(memory) for loan in self._writers.live()):
+        if self._writers.overlap(memory):
             return "write"
-        if writable and any(loan.overlaps(memory) for loan in self._readers.live()):
+        if writable and self._readers.overlap(memory):
             return "read"
         return None
 

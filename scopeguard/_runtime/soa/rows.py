@@ -49,6 +49,7 @@ class ReadView(View, Generic[T_co]):
     __module__ = "scopeguard.soa"
     __slots__ = ()
     _layout: ClassVar[Layout]
+    _numbers: ClassVar[dict[str, int]]  # each field's place in the layout
     _row_type: ClassVar[type[Row]]
 
     # A row is typed as the record, so that a type checker knows its fields.
@@ -57,6 +58,8 @@ class ReadView(View, Generic[T_co]):
     @overload
     def __getitem__(self, index: slice) -> Self: ...
     def __getitem__(self, index: SupportsIndex | slice) -> object:
+        if type(index) is int and 0 <= index < self._count and self._loan.live:
+            return self._row_type(self, index)
         if isinstance(index, slice):
             return self._slice(index)
         return self._row_type(self, self._position(index))
@@ -136,11 +139,12 @@ def view_types(layout: Layout) -> tuple[type[ReadView[Any]], type[WriteView[Any]
     numbered = list(enumerate(layout.fields))
     row_type = subclass(Row, {field.name: _cell(field, number) for number, field in numbered})
     members: dict[str, object] = {field.name: _column(field, number) for number, field in numbered}
-    members.update(_layout=layout, _row_type=row_type)
+    numbers = {field.name: number for number, field in numbered}
+    members.update(_layout=layout, _numbers=numbers, _row_type=row_type)
     return subclass(ReadView, members), subclass(WriteView, members)
 
 
-_RESERVED = frozenset({*dir(Row), *dir(WriteView), "_layout", "_row_type"})
+_RESERVED = frozenset({*dir(Row), *dir(WriteView), "_layout", "_numbers", "_row_type"})
 
 
 def _cell(field: Field, number: int) -> property:
@@ -172,7 +176,7 @@ def _column(field: Field, number: int) -> property:
 def open_column(rows: Any, name: str, in_place: bool) -> Column:
     """`rows[...].name`, for any `rows`. This never fails and takes no loan."""
     if issubclass(type(rows), ReadView):  # isinstance would believe a mock
-        for field, array in zip(rows._layout.fields, rows._arrays, strict=True):
-            if field.name == name:
-                return view_column(rows, name, in_place, array, rows._loan)
+        number = rows._numbers.get(name)
+        if number is not None:
+            return view_column(rows, name, in_place, rows._arrays[number], rows._loan)
     return Column(rows, name, in_place)
