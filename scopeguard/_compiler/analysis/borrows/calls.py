@@ -47,7 +47,11 @@ def invoke(frame: Frame, call: Call) -> Value:
         result = join(result, _on_receiver(frame, call))
     _note_explicit_terminal(frame, call)
     names = frame.namespace.spellings(call.function)
-    listed = bool(names) and not names[0].startswith(".") and names[0] in _rules()
+    listed = (
+        bool(names)
+        and not names[0].startswith(".")
+        and (names[0] in _rules() or names[0] in library.THREADS)
+    )
     target, bound = (None, False) if listed else _project_callee(frame.namespace, call)
     if target is None or target.is_opaque:
         return join(result, _library_call(frame, call, names if target is None else ()))

@@ -209,7 +209,7 @@ KINDS = {
         results={"__iter__": "iterator"},
     ),
     "adapter": Kind(
-        "wrapper", needs=words("writerow writerows writeheader dump load pprint emit handle")
+        "wrapper", needs=words("writerow writerows writeheader dump load pprint emit flatten")
     ),
     "function": Kind("function", needs=words("__call__")),
     "coroutine": Kind("coroutine", needs=words("send __await__")),
@@ -376,7 +376,7 @@ RULES = (
         gives="adapter",
         names="""
             csv.writer csv.DictWriter pickle.Pickler pickle.Unpickler logging.StreamHandler
-            pprint.PrettyPrinter""",
+            pprint.PrettyPrinter email.generator.Generator email.generator.BytesGenerator""",
     ),
     Rule(
         "stream",
@@ -387,7 +387,8 @@ RULES = (
             xml.etree.ElementTree.parse xml.dom.minidom.parse xml.sax.parse pprint.pprint:1,stream
             traceback.print_exc:file subprocess.*:stdin,stdout,stderr os.fsync numpy.load
             numpy.loadtxt numpy.genfromtxt numpy.fromfile numpy.save:0 numpy.savez:0
-            numpy.savetxt:0 .tofile .addfile""",
+            numpy.savetxt:0 numpy.memmap:0 .tofile .addfile .load .safe_load .dump .safe_dump .parse
+            .ParseFile .read_csv .to_csv .write""",
     ),
     Rule("buffer", gives="view", names="builtins.memoryview"),
     Rule("buffer", gives="array", names="numpy.frombuffer numpy.ndarray:2,buffer .from_buffer"),

@@ -1,6 +1,7 @@
 """Which of the project's functions and classes an expression refers to, whatever the flow."""
 
 import ast
+import sys
 from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from scopeguard._compiler.analysis.borrows.classes import Touches
 
 _HOPS = 8  # of aliases, re-exports and base classes; also ends their cycles
+_LIBRARIES = sys.stdlib_module_names | {"numpy"}
 
 
 class Importer(Protocol):
@@ -62,9 +64,18 @@ class Namespace:
 
     def qualified(self, expression: ast.expr) -> str | None:
         found = markers.candidates(expression, self.scope)
-        if isinstance(expression, ast.Name) and not self.scope.lookup(expression.id):
-            found.discard(None)  # a star import that we cannot read is unlikely to replace `open`
+        if len(found) > 1 and self._is_only_imported(expression):
+            # Neither a fallback for a failed import, nor a star import, is likely to differ.
+            found = {name for name in found if name and name.partition(".")[0] in _LIBRARIES}
         return found.pop() if len(found) == 1 else None
+
+    def _is_only_imported(self, expression: ast.expr) -> bool:
+        while isinstance(expression, ast.Attribute):
+            expression = expression.value
+        return isinstance(expression, ast.Name) and all(
+            each.kind == "import" or (each.value is not None and is_none(each.value))
+            for each in self.scope.lookup(expression.id)
+        )
 
     def spellings(self, callee: ast.expr) -> tuple[str, ...]:
         """The names under which the library table may list a callee, the most exact first."""
