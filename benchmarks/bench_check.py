@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Ratio, best_times
+from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.imports import ProjectImporter
 from scopeguard._compiler.analysis.module import Module
@@ -91,4 +92,4 @@ def _seconds(program: str, files: list[str]) -> float:
 def _checking(step: str, steps: int):
     head = "import csv\ndef load(path, kept, total):\n    with open(path) as f:\n        pass\n"
     text = head + "".join(step.format(n=n) for n in range(steps))
-    return lambda: diagnose(Module(Source(text)), Settings(), ProjectImporter([]))
+    return lambda: diagnose(Module(Source(text)), Settings(), Project(ProjectImporter([])))

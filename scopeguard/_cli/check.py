@@ -13,6 +13,7 @@ from typing import NamedTuple
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain, with_progress
 from scopeguard._cli.files import python_files
 from scopeguard._compiler import excerpt
+from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.imports import ProjectImporter
 from scopeguard._compiler.analysis.module import Module
@@ -43,13 +44,13 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     unlisted: list[SourceError] = []
     files = python_files(arguments.paths, settings, unlisted.append)
     folders = [path for path in arguments.paths if os.path.isdir(path)]
-    importer = ProjectImporter([*folders, settings.root or ".", "."])
+    project = Project(ProjectImporter([*folders, settings.root or ".", "."]))
     findings = [_failure(error) for error in unlisted]
     thresholds = gc.get_threshold()
     gc.set_threshold(_COLLECT_AFTER)
     try:
         for file in with_progress(files):
-            findings += check_file(file, settings, importer)
+            findings += check_file(file, settings, project)
     finally:
         gc.set_threshold(*thresholds)
     _PRINTERS[arguments.format](findings)
@@ -61,11 +62,11 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     return FINDINGS if any(counted) else CLEAN
 
 
-def check_file(file: Path, settings: Settings, importer: ProjectImporter) -> list[Finding]:
+def check_file(file: Path, settings: Settings, project: Project) -> list[Finding]:
     try:
         with warnings.catch_warnings(action="ignore"):  # the parser's, about other people's style
             module = Module(Source.read(file))
-            diagnostics = diagnose(module, settings, importer)
+            diagnostics = diagnose(module, settings, project)
     except SourceError as error:
         return [_failure(error)]
     return [Finding(str(file), each, module.source) for each in diagnostics]

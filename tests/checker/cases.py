@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.imports import ProjectImporter
 from scopeguard._compiler.analysis.module import Module
@@ -61,8 +62,8 @@ def read(*names):
 
 def diagnostics(text, *, as_check=True, ignore=()):
     """As `check` finds them, or else as the hook does."""
-    importer = ProjectImporter([]) if as_check else None
-    return diagnose(Module(Source(text, "/nowhere/case.py")), Settings(ignore=ignore), importer)
+    project = Project(ProjectImporter([])) if as_check else None
+    return diagnose(Module(Source(text, "/nowhere/case.py")), Settings(ignore=ignore), project)
 
 
 def found(text, **options):

@@ -7,6 +7,7 @@ import pytest
 
 from scopeguard._cli.check import check_file
 from scopeguard._compiler import catalogue
+from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.imports import ProjectImporter
 from scopeguard._settings import Settings
 from tests.modes import load
@@ -18,7 +19,7 @@ each_entry = pytest.mark.parametrize("entry", catalogue.entries().values(), ids=
 def found_in(text, folder):
     file = folder / "example.py"
     file.write_text(text)
-    return [each.diagnostic for each in check_file(file, Settings(), ProjectImporter([]))]
+    return [each.diagnostic for each in check_file(file, Settings(), Project(ProjectImporter([])))]
 
 
 @each_entry

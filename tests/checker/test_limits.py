@@ -37,6 +37,7 @@ BODIES = {
     "tests": "if " + "(x and " * 150 + "s" + ")" * 150 + ": pass",
     "unions": "if isinstance(s, " + "|".join(["int"] * 700) + "): pass",
     "elifs": "if x: pass\n" + "elif s: x = s\n" * 700,
+    "fewer elifs": "if x: pass\n" + "elif s: x = s\n" * 550,
     "ifs": nested("if x:", 95),
     "functions": nested("def g():", 95),
     "loops": nested("for x in s:", 17),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scopeguard._cli.check import check_file
 from scopeguard._compiler import excerpt
+from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.imports import ProjectImporter
 from scopeguard._settings import Settings
 
@@ -37,8 +38,8 @@ def main():
     total = 0
     print("| Code | Files | Lines | Findings |\n|---|--:|--:|--:|")
     for name, files in code_bases():
-        importer = ProjectImporter([])
-        findings = [each for file in files for each in check_file(file, Settings(), importer)]
+        project = Project(ProjectImporter([]))
+        findings = [each for file in files for each in check_file(file, Settings(), project)]
         for path, diagnostic, source in findings:
             print(excerpt.render(diagnostic, path, source.text if source else ""), file=sys.stderr)
         lines = sum(file.read_bytes().count(b"\n") for file in files)

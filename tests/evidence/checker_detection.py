@@ -12,6 +12,7 @@ import warnings
 from collections import Counter
 from typing import NamedTuple
 
+from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.imports import ProjectImporter
 from scopeguard._compiler.analysis.module import Module
@@ -132,7 +133,7 @@ def _cannot_fall_through(statement):
     return isinstance(statement, (ast.Return, ast.Raise, ast.Break, ast.Continue))
 
 
-def outcomes(seed, source, found_sites, importer):
+def outcomes(seed, source, found_sites, project):
     """Each site that takes the seed, and whether it is found."""
     rows = [[line] for line in source.lines]
     seeded = [site for site in found_sites if seed(site, source, rows)]
@@ -140,7 +141,7 @@ def outcomes(seed, source, found_sites, importer):
         return []
     origins = [number for number, row in enumerate(rows, 1) for _ in row]
     text = "\n".join(line for row in rows for line in row) + HELPERS
-    found = diagnose(Module(Source(text, source.path)), Settings(), importer)
+    found = diagnose(Module(Source(text, source.path)), Settings(), project)
     blamed = {origins[each.labels[0].location.line - 1] for each in found}
     return [(site, site.name.lineno in blamed) for site in seeded]
 
@@ -152,12 +153,12 @@ def main():
     seeds["a temporary directory's own last use, moved out"] = dedenting(is_file=False)
     tried, found = Counter(), Counter()
     for _, files in code_bases():
-        importer = ProjectImporter([])
+        project = Project(ProjectImporter([]))
         for file in files:
             source = Source.read(file)
             found_sites = list(sites(Module(source))) if " as " in source.text else []
             for name, seed in seeds.items() if found_sites else ():
-                for site, is_found in outcomes(seed, source, found_sites, importer):
+                for site, is_found in outcomes(seed, source, found_sites, project):
                     tried[name] += 1
                     found[name] += is_found
                     if not is_found:

@@ -44,6 +44,7 @@ class Scope:
         self.globals: set[str] = set()
         self.nonlocals: set[str] = set()
         self.star_imports: list[ast.ImportFrom] = []
+        self.withs: list[ast.With | ast.AsyncWith] = []
         self.resolved: dict[tuple[str, int], set[str | None]] = {}  # the memory of `markers`
 
     def owner(self, name: str) -> "Scope":
@@ -155,6 +156,8 @@ def _bind_statement(scope: Scope, statement: ast.stmt) -> None:
     elif isinstance(statement, ast.Nonlocal):
         scope.nonlocals.update(statement.names)
     else:
+        if isinstance(statement, WITHS):
+            scope.withs.append(statement)
         for name in _other_names(statement):
             scope.add(name, Binding("other", statement, scope))
 

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 
+from scopeguard._compiler import limits
 from scopeguard._compiler.analysis.borrows import borrow_diagnostics
-from scopeguard._compiler.analysis.borrows.names import Importer
+from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.ignores import without_ignored
 from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.noraise import broken_promises
@@ -15,12 +16,13 @@ from scopeguard._settings import Settings
 
 
 def diagnose(
-    module: Module, settings: Settings, importer: Importer | None = None
+    module: Module, settings: Settings, project: Project | None = None
 ) -> list[Diagnostic]:
-    """In source order. `check` gives an importer, and then plain `with` is checked too."""
-    found = borrow_diagnostics(module, plain=importer is not None, importer=importer)
-    if "scopeguard" in module.source.text:
-        found += _marker_diagnostics(module)
+    """In source order. `check` gives a project, and then plain `with` is checked too."""
+    found = borrow_diagnostics(module, project)
+    if "scopeguard" in module.source.text and not limits.why_too_deep(module):
+        with limits.room_to_recurse(module.index.depth):
+            found += _marker_diagnostics(module)
     found = [each for each in found if each.code not in settings.ignore]
     return sorted(
         without_ignored(found, module.source), key=lambda each: (each.location, each.code)

@@ -5,6 +5,7 @@ what is known of other people's code, and `inference` works out the same for the
 Anything unknown is taken to be harmless, so every finding rests on a fact.
 """
 
+import re
 from contextlib import suppress
 
 from scopeguard._compiler.analysis.borrows.acquisitions import scoped_arguments
@@ -12,22 +13,25 @@ from scopeguard._compiler.analysis.borrows.flow import Flow
 from scopeguard._compiler.analysis.borrows.frame import Frame
 from scopeguard._compiler.analysis.borrows.inference import Inference
 from scopeguard._compiler.analysis.borrows.loans import Value
-from scopeguard._compiler.analysis.borrows.names import Importer, Namespace, Project
+from scopeguard._compiler.analysis.borrows.names import Namespace, Project
 from scopeguard._compiler.analysis.borrows.stores import report_stores
 from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.statements import FUNCTIONS
 from scopeguard._compiler.reports import Diagnostic
 
+_WITH = re.compile(r"(?:^|[\r\n])[ \t\f]*(?:async[\s\\]+)?with\b")
 
-def borrow_diagnostics(
-    module: Module, *, plain: bool, importer: Importer | None = None
-) -> list[Diagnostic]:
-    """The findings on `scoped` and, with `plain`, on plain `with`."""
-    if ("with" if plain else "scoped") not in module.source.text:
+
+def borrow_diagnostics(module: Module, project: Project | None) -> list[Diagnostic]:
+    """The findings on `scoped` and, in a project, on plain `with`."""
+    plain = project is not None
+    if not (_WITH.search(module.source.text) if plain else "scoped" in module.source.text):
         return []
-    project, inference = Project(importer), Inference()
+    project, inference = project or Project(), Inference()
     found: list[Diagnostic] = []
     for scope in module.scopes.values():
+        if not scope.withs:
+            continue
         namespace = project.namespace(module, scope)
         frame = inference.new_frame(namespace)
         with suppress(RecursionError):  # what lies deeper than the stack allows is not checked
@@ -37,6 +41,7 @@ def borrow_diagnostics(
                     _follow_globals(frame, inference, plain)
                 report_stores(frame)
         found += frame.reported.values()
+    project.forget(module)
     return list({(each.code, each.location.line): each for each in reversed(found)}.values())
 
 

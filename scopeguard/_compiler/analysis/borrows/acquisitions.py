@@ -49,7 +49,6 @@ def argument(call: ast.Call, position: int, keyword: str) -> ast.expr | None:
 class Acquisitions:
     def __init__(self, effects: Effects) -> None:
         self._effects = effects
-        self._definitions: dict[tuple[Namespace, bool], Acquisition | None] = {}
 
     def under_scoped(
         self, namespace: Namespace, value: ast.expr, terminal: ast.expr | None
@@ -116,11 +115,10 @@ class Acquisitions:
             else:
                 opened = _chosen_opener(namespace, callee)
             return _opened(opened, call) if opened else None
-        key = (definition, strict)
-        if key not in self._definitions:
-            self._definitions[key] = None  # for a factory that calls itself
-            self._definitions[key] = self._defined(definition, strict)
-        return self._definitions[key]
+        if strict not in definition.acquired:
+            definition.acquired[strict] = None  # for a factory that calls itself
+            definition.acquired[strict] = self._defined(definition, strict)
+        return definition.acquired[strict]
 
     def _defined(self, definition: Namespace, strict: bool) -> Acquisition | None:
         if definition.is_class:

@@ -107,9 +107,8 @@ def fills_a_cache(method: Namespace) -> bool:
 
 
 def _touches(method: Namespace) -> Touches:
-    if method not in method.project.touches:
-        method.project.touches[method] = _read_touches(method)
-    return method.project.touches[method]
+    method.touches = method.touches or _read_touches(method)
+    return method.touches
 
 
 def _read_touches(method: Namespace) -> Touches:

@@ -7,6 +7,8 @@ from scopeguard._compiler.analysis.borrows.names import Namespace
 
 # The parameters whose truth a call fixes, by a literal or by leaving the default.
 Flags = frozenset[tuple[str, bool]]
+# A variable of a function, what it holds, and the flags of the call.
+Question = tuple[str, Shape, Flags]
 
 
 class Effect(NamedTuple):

@@ -5,7 +5,7 @@ import ast
 from scopeguard._compiler.analysis.borrows import stores
 from scopeguard._compiler.analysis.borrows.acquisitions import Acquisitions
 from scopeguard._compiler.analysis.borrows.classes import fills_a_cache
-from scopeguard._compiler.analysis.borrows.effects import Effect, Flags
+from scopeguard._compiler.analysis.borrows.effects import Effect, Flags, Question
 from scopeguard._compiler.analysis.borrows.flow import Flow
 from scopeguard._compiler.analysis.borrows.frame import Frame
 from scopeguard._compiler.analysis.borrows.library import KINDS
@@ -23,7 +23,6 @@ from scopeguard._compiler.analysis.statements import DEFINITIONS
 
 _DEEPEST_CALLS = 24
 _UNKNOWN = Effect(lends=True)
-_Question = tuple[Namespace, str, Shape, Flags]
 
 
 class Inference:
@@ -31,10 +30,9 @@ class Inference:
 
     def __init__(self) -> None:
         self.acquisitions = Acquisitions(self)
-        self._effects: dict[_Question, Effect] = {}
-        self._asking: list[_Question] = []
+        self._asking: list[tuple[Namespace, Question]] = []
         # These called back into the outermost function before its effect was known.
-        self._guessed: list[_Question] = []
+        self._guessed: list[tuple[Namespace, Question]] = []
 
     def new_frame(self, namespace: Namespace, flags: Flags = frozenset()) -> Frame:
         return Frame(namespace, self, self.acquisitions, flags)
@@ -43,9 +41,10 @@ class Inference:
         self, function: Namespace, variable: str, shape: Shape, flags: Flags = frozenset()
     ) -> Effect:
         flags = frozenset(flag for flag in flags if len(function.scope.lookup(flag[0])) == 1)
-        key = (function, variable, shape, flags)
-        if key in self._effects:
-            return self._effects[key]
+        question = (variable, shape, flags)
+        if question in function.effects:
+            return function.effects[question]
+        key = (function, question)
         if key in self._asking:
             if key == self._asking[0]:
                 self._guessed += self._asking[1:]
@@ -54,12 +53,12 @@ class Inference:
             return _UNKNOWN
         self._asking.append(key)
         try:
-            effect = self._effects[key] = self._infer(*key)
+            effect = function.effects[question] = self._infer(function, *question)
         finally:
             self._asking.pop()
-        if not self._asking:
-            while self._guessed:
-                self._effects.pop(self._guessed.pop(), None)
+        while self._guessed and not self._asking:
+            caller, asked = self._guessed.pop()
+            caller.effects.pop(asked, None)
         return effect
 
     def yielded_by(self, manager: Namespace) -> tuple[Shape, ...]:

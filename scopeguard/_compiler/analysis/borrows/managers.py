@@ -64,12 +64,12 @@ def opened_for_block(frame: Frame, target: ast.expr, value: ast.expr, plain: boo
 def _take_over(frame: Frame, value: Value, resource: Resource, site: ast.expr) -> Value:
     """From here on, and on this path only, what was opened earlier belongs to this block."""
     earlier = {loan.resource for loan in bare(value) if loan.direct and loan.resource.awaits_block}
-    for name, held in list(frame.variables.values.items()) if earlier else ():
+    for name in [name for each in earlier for name in frame.variables.holders[each]]:
         moved = (
             loan._replace(resource=resource, origin=site if loan.direct else loan.origin)
             if loan.resource in earlier
             else loan
-            for loan in held
+            for loan in frame.variables.get(name)
         )
         frame.variables.set(name, tuple(moved))
     return tuple(loan for loan in value if loan.resource not in earlier)

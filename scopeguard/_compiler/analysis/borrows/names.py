@@ -2,6 +2,7 @@
 
 import ast
 import sys
+from collections import defaultdict
 from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -13,7 +14,9 @@ from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.statements import FUNCTIONS, WITHS, own_statements
 
 if TYPE_CHECKING:
+    from scopeguard._compiler.analysis.borrows.acquisitions import Acquisition
     from scopeguard._compiler.analysis.borrows.classes import Touches
+    from scopeguard._compiler.analysis.borrows.effects import Effect, Question
 
 _HOPS = 8  # of aliases, re-exports and base classes; also ends their cycles
 _LIBRARIES = sys.stdlib_module_names | {"numpy"}
@@ -25,17 +28,23 @@ class Importer(Protocol):
 
 
 class Project:
-    """The modules in sight: one, unless there is an importer."""
+    """The modules in sight: one, unless there is an importer.
+
+    What is worked out about an imported module serves every file that imports it.
+    """
 
     def __init__(self, importer: Importer | None = None) -> None:
         self.importer = importer
-        self.touches: dict[Namespace, Touches] = {}  # the memory of `classes`
-        self._namespaces: dict[ast.AST, Namespace] = {}
+        self._namespaces: defaultdict[Module, dict[ast.AST, Namespace]] = defaultdict(dict)
 
     def namespace(self, module: Module, scope: Scope) -> "Namespace":
-        if scope.node not in self._namespaces:
-            self._namespaces[scope.node] = Namespace(self, module, scope)
-        return self._namespaces[scope.node]
+        known = self._namespaces[module]
+        if scope.node not in known:
+            known[scope.node] = Namespace(self, module, scope)
+        return known[scope.node]
+
+    def forget(self, module: Module) -> None:
+        self._namespaces.pop(module, None)
 
 
 class Namespace:
@@ -48,6 +57,10 @@ class Namespace:
         self.node = scope.node
         self.is_class = scope.is_class
         self._sources: dict[str, list[Expression]] = {}
+        # The memories of `inference`, `acquisitions` and `classes`.
+        self.effects: dict[Question, Effect] = {}
+        self.acquired: dict[bool, Acquisition | None] = {}
+        self.touches: Touches | None = None
 
     def at(self, scope: Scope) -> "Namespace":
         return self.project.namespace(self.module, scope)
@@ -123,8 +136,7 @@ class Namespace:
     @cached_property
     def items(self) -> list[ast.withitem]:
         """Of its own `with` statements."""
-        blocks = (each for each in self.statements() if isinstance(each, WITHS))
-        return [item for block in blocks for item in block.items]
+        return [item for block in self.scope.withs for item in block.items]
 
     @cached_property
     def manager_names(self) -> frozenset[str]:

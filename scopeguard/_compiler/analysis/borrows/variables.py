@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from scopeguard._compiler.analysis.borrows.loans import Value, join
+from scopeguard._compiler.analysis.borrows.loans import Resource, Value, join
 
 Changes = dict[str, Value]
 
@@ -11,6 +11,8 @@ class Variables:
     def __init__(self) -> None:
         self.values: dict[str, Value] = {}  # only those that hold a loan
         self.writes = 0
+        # For a resource that awaits its block: each variable that has ever needed it.
+        self.holders: dict[Resource, dict[str, None]] = {}
         self._log: list[tuple[str, Value]] = []
 
     def get(self, name: str) -> Value:
@@ -22,6 +24,9 @@ class Variables:
             self.writes += 1
             self._log.append((name, old))
             self._put(name, value)
+            for loan in value:
+                if loan.resource.awaits_block:
+                    self.holders.setdefault(loan.resource, {})[name] = None
 
     def mark(self) -> int:
         return len(self._log)
