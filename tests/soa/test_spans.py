@@ -38,9 +38,9 @@ def test_a_view_refuses_use_after_it_ends(use):
 
 def test_spans_conflict_where_their_memory_overlaps():
     numbers = np.zeros(6)
-    with soa.span(numbers[::2]).write(), soa.span(numbers[1::2]).write():
-        with pytest.raises(BorrowError, match="while a write view"):
-            soa.span(numbers).read()
+    even, odd = soa.span(numbers[::2]), soa.span(numbers[1::2])
+    with even.write(), odd.write(), pytest.raises(BorrowError, match="while a write view"):
+        soa.span(numbers).read()
     assert len(soa.span(numbers).write()) == 6
 
 

@@ -17,6 +17,8 @@ from scopeguard._compiler.analysis.statements import own_statements
 from scopeguard._compiler.names import Names
 from scopeguard._compiler.reports import Diagnostic, Label
 
+_LAZY = frozenset(f"builtins.{name}" for name in ("enumerate", "filter", "iter", "map", "zip"))
+
 # For a name that no longer owns: the code, what happened, the label of its cause, and the fix.
 _GONE = {
     Status.MOVED: (
@@ -175,7 +177,7 @@ def _unmoved_escapes(function: OwningFunction, flow: Flow) -> Iterator[Diagnosti
     module, mentions = function.module, function.mentions
     handed_on = {name.id for name, each in mentions.items() if each.role is Role.MOVE}
     for value, how in _outgoing(function):
-        for name in _carried(value):
+        for name in (*_carried(value), *_read_later(function, value)):
             owner = name if name in mentions else _aliased_owner(function, name)
             if owner is None or owner.id in handed_on or mentions[owner].role is not Role.USE:
                 continue
@@ -185,10 +187,29 @@ def _unmoved_escapes(function: OwningFunction, flow: Flow) -> Iterator[Diagnosti
                     "warning",
                     module.location(name),
                     f"`{owner.id}` is {how} without being moved, so it still ends here",
-                    f"write `move({owner.id})` to hand it over",
+                    f"hand it over with `move({owner.id})`, and pass on the result of that",
                     tuple(_labels(module, flow.reads[owner], Status.LIVE, "owned here")),
                     stops_import=False,
                 )
+
+
+def _read_later(function: OwningFunction, value: ast.expr) -> Iterator[ast.Name]:
+    """The owners that a lambda, a generator expression or a lazy built-in has yet to read."""
+    now: list[ast.expr] = []
+    later: list[ast.AST] = []
+    if isinstance(value, ast.Lambda):
+        later = [value.body]
+    elif isinstance(value, ast.GeneratorExp):
+        first, *rest = value.generators
+        now, later = [first.iter], [value.elt, *first.ifs, *rest]
+    elif isinstance(value, ast.Call) and function.module.qualified(value.func) in _LAZY:
+        now = value.args
+    for source in now:
+        if isinstance(source, ast.Name):
+            yield source
+        yield from _read_later(function, source)
+    names = (node for part in later for node in ast.walk(part) if isinstance(node, ast.Name))
+    yield from (name for name in names if name in function.mentions)
 
 
 def _outgoing(function: OwningFunction) -> Iterator[tuple[ast.expr, str]]:
