@@ -4,6 +4,7 @@ import gc
 import sys
 import threading
 import weakref
+from collections import OrderedDict, deque
 
 import pytest
 
@@ -201,6 +202,16 @@ def test_a_program_behaves_as_it_does_unwatched(source, lowered_mode, build):
     watched = load(source, lowered_mode, watch=True, namespace={"result": []})
     assert "_sg.watched(" in watched.__translation__.text
     assert watched.result == load(source, "plain", namespace={"result": []}).result != []
+
+
+@pytest.mark.parametrize("kind", [dict.fromkeys, OrderedDict.fromkeys, set, deque])
+def test_the_error_keeps_the_words_of_the_one_that_python_raises(kind, build):
+    errors = []
+    for mode in ("plain", "hooked"):
+        with pytest.raises(RuntimeError) as caught:
+            load("for _ in items: items.clear()", mode, watch=True, namespace={"items": kind("ab")})
+        errors.append(str(caught.value))
+    assert errors[1].startswith(f"{errors[0]}: the loop at ")
 
 
 LOOPS = """

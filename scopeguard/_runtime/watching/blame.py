@@ -6,6 +6,7 @@ from scopeguard._errors import LockError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from types import FrameType
 
 SKIPS = "skip an item"
@@ -25,13 +26,26 @@ def current_site() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
-def lock_error(container: object, harm: str, culprit: str | None) -> LockError:
-    """The error for the loop that is advancing now."""
+def lock_error(container: object, harm: str, culprit: str | None, complaint: str = "") -> LockError:
+    """The error for the loop that is advancing now.
+
+    It opens with the `complaint` that CPython would have made, since programs match on that.
+    """
+    headline = complaint or f"{type(container).__name__} changed during iteration"
     change = f"the change at {culprit}" if culprit else "a change made indirectly or elsewhere"
     return LockError(
-        f"{type(container).__name__} changed during iteration: the loop at {current_site()} "
-        f"would {harm} after {change}. Loop over a copy, or make the change after the loop"
+        f"{headline}: the loop at {current_site()} would {harm} after {change}. "
+        "Loop over a copy, or make the change after the loop"
     )
+
+
+def complaint(iterator: "Iterator[object]") -> str:
+    """What a container's own iterator says at its next step, if it has noticed a change."""
+    try:
+        next(iterator, None)
+    except RuntimeError as error:
+        return str(error)
+    return ""
 
 
 def is_native_complaint(error: RuntimeError) -> bool:

@@ -1,6 +1,6 @@
 cimport cython
 
-from scopeguard._runtime.watching.watches cimport list_ids, list_item_id
+from scopeguard._runtime.watching.watches cimport list_ids, list_item_id, list_size
 
 
 @cython.final

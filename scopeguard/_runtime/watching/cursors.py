@@ -75,9 +75,9 @@ class Cursor:
         An object that stands on both sides of the cursor could have crossed it all the same, as
         when `[0, 0]` is rotated. After a refill, it is the boundary that we cannot trust.
         """
-        if self.original is None or self.original != list_ids(items):
+        if self.original is None or self.original != list_ids(items, 0, list_size(items)):
             return False
-        ids = memoryview(self.original).cast("N")
+        ids = memoryview(self.original).cast("P")
         return self.refilled or set(ids[: self.position]).isdisjoint(ids[self.position :])
 
     def find_boundary(self, items: "Any", growth: int, replaced: bool) -> int:

@@ -43,7 +43,7 @@ cdef class ListWatch(Watch):
     cdef inserted(self, items, Py_ssize_t index, Py_ssize_t count, site)
 
     @cython.locals(cursor=Cursor, stop=Py_ssize_t, split=Py_ssize_t)
-    cdef replaced(self, items, Py_ssize_t start, list old, Py_ssize_t growth, bint assigned, site)
+    cdef replaced(self, items, Py_ssize_t start, old, Py_ssize_t growth, bint assigned, site)
 
     @cython.locals(size=Py_ssize_t, growth=Py_ssize_t, index=Py_ssize_t)
     cdef after(self, container, str operation, tuple args, snapshot, site)
@@ -54,8 +54,7 @@ cdef class ListWatch(Watch):
 
 cdef bint is_plain_key(tuple args) except -1
 
-@cython.locals(index=Py_ssize_t)
-cdef list ids_of(items, Py_ssize_t start, Py_ssize_t stop)
+cdef ids_of(items, Py_ssize_t start, Py_ssize_t stop)
 
 @cython.locals(index=Py_ssize_t, last=Py_ssize_t)
 cdef Py_ssize_t removed_index(bytes packed, items) except -1

@@ -106,7 +106,7 @@ class ListWatch(Watch):
         if operation in WHOLE_OPERATIONS:
             self.remember(container, 0)
             if operation == "remove":
-                return list_ids(container)
+                return list_ids(container, 0, self.size)
             if operation not in OPAQUE_OPERATIONS:
                 return None
         elif operation not in INDEX_OPERATIONS:
@@ -115,9 +115,11 @@ class ListWatch(Watch):
             self.remember(container, 0)
         elif args and type(args[0]) is slice:
             start, stop, step = args[0].indices(self.size)
-            self.remember(container, start if step > 0 else stop + 1)
             if operation != "__setitem__":
+                self.remember(container, start if step > 0 else stop + 1)
                 return None
+            if stop - start == self.size:  # for a short run, this would cost more than the change
+                self.remember(container, 0)
             if step == 1:
                 return (start, ids_of(container, start, stop))
         else:
@@ -133,8 +135,9 @@ class ListWatch(Watch):
             return
         ids = None
         for cursor in self.affected():
-            if cursor.original is None and start < cursor.boundary == cursor.position:
-                cursor.original = ids = ids or list_ids(items)
+            unharmed = cursor.boundary == cursor.position and cursor.reordered is None
+            if unharmed and start < cursor.boundary and cursor.original is None:
+                cursor.original = ids = ids or list_ids(items, 0, self.size)
                 cursor.disturbed = True
 
     def after(
@@ -210,7 +213,7 @@ class ListWatch(Watch):
         self.survey(items)
 
     def replaced(
-        self, items: "Any", start: int, old: list[int], growth: int, assigned: bool, site: str
+        self, items: "Any", start: int, old: "Any", growth: int, assigned: bool, site: str
     ) -> None:
         """The run of items `old`, from `start`, has become one that is longer by `growth`."""
         if not old:
@@ -228,7 +231,7 @@ class ListWatch(Watch):
             elif split > 0 and not new_values:
                 cursor.move_boundary(start + min(split, len(new)), site)
                 if cursor.reordered is None and old[:split] != new[:split]:
-                    crossing = find_crossing(old, new, split, cursor.backward)
+                    crossing = find_crossing(list(old), list(new), split, cursor.backward)
                     if crossing is not None:
                         cursor.reorder(crossing, site)
         self.survey(items)
@@ -261,13 +264,13 @@ def is_plain_key(args: "tuple[Any, ...]") -> bool:
     return bool(key.step != 0)
 
 
-def ids_of(items: "Any", start: int, stop: int) -> list[int]:
-    return [list_item_id(items, index) for index in range(start, stop)]
+def ids_of(items: "Any", start: int, stop: int) -> memoryview:
+    return memoryview(list_ids(items, start, stop)).cast("P")
 
 
 def removed_index(packed: bytes, items: "Any") -> int:
     """Which item `remove` took, found without comparing any: the first of a run of one object."""
-    old = memoryview(packed).cast("N")
+    old = memoryview(packed).cast("P")
     index, last = 0, len(old) - 1
     while index < last and list_item_id(items, index) == old[index]:
         index += 1

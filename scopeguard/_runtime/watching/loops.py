@@ -2,7 +2,12 @@
 """The iterator that a watched loop runs on: the native one, with a check before each step."""
 
 # ruff: noqa: F403, F405
-from scopeguard._runtime.watching.blame import LOSES_PLACE, is_native_complaint, lock_error
+from scopeguard._runtime.watching.blame import (
+    LOSES_PLACE,
+    complaint,
+    is_native_complaint,
+    lock_error,
+)
 from scopeguard._runtime.watching.cursors import Cursor
 from scopeguard._runtime.watching.list_watches import ListWatch
 from scopeguard._runtime.watching.native import *
@@ -235,7 +240,7 @@ class StrictLoop(Loop):
         except RuntimeError as error:
             if not is_native_complaint(error):
                 raise
-            raise lock_error(self.container, LOSES_PLACE, self.watch.culprit) from None
+            raise lock_error(self.container, LOSES_PLACE, self.watch.culprit, str(error)) from None
         if item is END:
             if self.started:
                 self.finish()
@@ -252,7 +257,7 @@ class StrictLoop(Loop):
             return True
         if self.ends_anyway():
             return False
-        raise lock_error(self.container, LOSES_PLACE, self.watch.culprit)
+        raise lock_error(self.container, LOSES_PLACE, self.watch.culprit, complaint(self.source))
 
     def start(self) -> None:
         if self.watch.broken:

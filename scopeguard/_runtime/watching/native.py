@@ -38,7 +38,7 @@ def _coroutine_type() -> type:
 
 
 COROUTINE = _coroutine_type()
-GENERATOR: type = type(each for each in ())
+GENERATOR: type = type(each for each in "")
 
 
 def is_subtype(kind: type, base: type) -> bool:
@@ -57,10 +57,11 @@ def list_item_id(items: "Any", index: int) -> int:
         return 0
 
 
-def list_ids(items: "Any") -> bytes:
-    """The identities of all the items, packed as `size_t`s."""
+def list_ids(items: "Any", start: int, stop: int) -> bytes:
+    """The identities of `items[start:stop]`, packed as pointers. `start` is not negative."""
     width = (maxsize.bit_length() + 1) // 8
-    return b"".join([id(item).to_bytes(width, byteorder) for item in list.copy(items)])
+    run = list.__getitem__(items, slice(start, max(start, stop)))
+    return b"".join([id(item).to_bytes(width, byteorder) for item in run])
 
 
 def first_referent(iterator: object, base: type) -> "Any":

@@ -8,8 +8,12 @@ cdef extern from *:
         return (size_t)index < (size_t)PyList_GET_SIZE(items)
             ? (size_t)PyList_GET_ITEM(items, index) : 0;
     }
-    #define sg_list_ids(items) PyBytes_FromStringAndSize( \\
-        (char *)((PyListObject *)(items))->ob_item, PyList_GET_SIZE(items) * sizeof(PyObject *))
+    static inline PyObject *sg_list_ids(PyObject *items, Py_ssize_t start, Py_ssize_t stop) {
+        Py_ssize_t count = Py_MIN(stop, PyList_GET_SIZE(items)) - start;
+        if (count <= 0) return PyBytes_FromString("");
+        return PyBytes_FromStringAndSize(
+            (char *)(PySequence_Fast_ITEMS(items) + start), count * sizeof(PyObject *));
+    }
     #define sg_iterates_itself(o) (Py_TYPE(o)->tp_iter == PyObject_SelfIter)
     static int sg_visit(PyObject *referent, void *wanted) {
         if (!PyObject_TypeCheck(referent, *(PyTypeObject **)wanted)) return 0;
@@ -24,7 +28,7 @@ cdef extern from *:
     size_t id "sg_id"(object)
     bint is_subtype "sg_is_subtype"(object, object)
     size_t list_item_id "sg_list_item_id"(object, Py_ssize_t)
-    bytes list_ids "sg_list_ids"(object)
+    bytes list_ids "sg_list_ids"(object, Py_ssize_t, Py_ssize_t)
     object first_referent "sg_first_referent"(object, object)
     bint iterates_itself "sg_iterates_itself"(object)
     Py_ssize_t list_size "PyList_GET_SIZE"(object)
