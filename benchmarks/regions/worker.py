@@ -59,6 +59,7 @@ def speed(make_call, seconds):
     """Times as many short batches as fit, after a first call that is not counted."""
     call = make_call()
     checksum = float(np.sum(call()))
+    timed(usage, 1)  # so that the faults of the measuring code itself are not counted
     faults = usage().ru_minflt
     times = [timed(call, 1)]
     repeats = max(1, int(1e6 / max(times[0], 5000)))

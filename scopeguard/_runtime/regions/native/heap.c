@@ -17,6 +17,10 @@
 #define LARGEST_REQUEST (SIZE_MAX / 4)
 #define LARGEST_COPY ((size_t)64 << 20)
 #define SMALLEST_HOLE (2 * LINE)
+#define STEP ((size_t)4096)
+#define SMALLEST_IN_STEP (8 * STEP)
+/* The size from which NumPy itself asks for huge pages. */
+#define LARGE_ARRAY ((size_t)4 << 20)
 
 static struct {
     Holes holes;
@@ -52,9 +56,11 @@ static Block *block_of(const void *data)
     return (Block *)((char *)data - LINE);
 }
 
+/* A processor can mistake a load for one from a recent store at the same offset in another page.
+ * Neighbours that are a whole number of pages apart never stream through such a pair. */
 static size_t block_size_for(size_t requested)
 {
-    return round_up(requested + LINE, LINE);
+    return round_up(requested + LINE, requested < SMALLEST_IN_STEP ? LINE : STEP);
 }
 
 static Block *block_after(Block *block)
@@ -202,8 +208,10 @@ static Block *add_chunk(size_t needed)
 {
     drop_empty_chunks(SIZE_MAX); /* they are too small, and the new one can do their work */
     size_t share = fair_share();
-    Chunk *chunk = needed < share ? chunk_create(share, needed, heap.huge_pages) : NULL;
-    if (!chunk && !(chunk = chunk_create(needed, needed, heap.huge_pages))) {
+    /* In huge pages, a small array costs memory even if it is never touched. One chunk bounds it. */
+    bool huge_pages = heap.huge_pages && (!heap.chunks || needed >= LARGE_ARRAY);
+    Chunk *chunk = needed < share ? chunk_create(share, needed, huge_pages) : NULL;
+    if (!chunk && !(chunk = chunk_create(needed, needed, huge_pages))) {
         return NULL;
     }
     append_chunk(chunk);
