@@ -23,6 +23,7 @@ LEVEL = 0.97  # within the noise of a quiet machine
 NO_LOSS = 0.93
 
 NOTHING_TO_GAIN = {
+    workloads.three_operations: (64, KB),
     workloads.zeros_filled: (4 * KB, MB, 64 * MB),
     workloads.zeros_sparse: (64 * KB, MB, 16 * MB, 256 * MB),
     workloads.many_sparse_zeros: (256 * KB, 8 * MB),
@@ -148,3 +149,5 @@ def two_threads(workers):
         ours, stock = (100 * two[peer]["ns"] / one[peer]["ns"] for peer in (REGION, STOCK))
         case = f"{plot.size_name(size)}, time a call with two threads against one / stock's"
         yield Ratio(case, ours, stock, LEVEL, True, "%")
+        case = f"{plot.size_name(size)}, time a call with two threads / stock"
+        yield Ratio(case, two[REGION]["ns"] / 1000, two[STOCK]["ns"] / 1000, None, True, "µs")

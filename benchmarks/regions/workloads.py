@@ -4,6 +4,10 @@ kernel, or ignores them."""
 import numpy as np
 
 
+def three_operations(x, y, z):
+    return (x * y + z).sum()
+
+
 def zeros_filled(x, y, z):
     counts = np.zeros(len(x))
     counts += x

@@ -75,14 +75,28 @@ def test_a_warm_region_takes_no_page_faults_and_survivors_hold_only_themselves(t
 
 
 @linux_only
+def test_untouched_arrays_cost_at_most_one_chunk_of_huge_pages(tmp_path):
+    text = """
+        limit_address_space(1000)  # a chunk is a sixteenth of the limit
+        start = resident()
+        with region():
+            untouched = [np.zeros(MB, "u1") for _ in range(600)]
+        print(json.dumps([resident() - start, region_stats().live_bytes / MB]))
+    """
+    resident, live = in_new_process(MEASURES + text, tmp_path)
+    assert live == 600
+    assert resident < 120
+
+
+@linux_only
 def test_a_cap_of_zero_keeps_nothing(tmp_path):
     text = """
         set_region_cap(0)
         with region():
-            totals = [float(np.ones(MB).sum()) for _ in range(3)]
+            totals = [float(np.ones(size).sum()) for size in (MB, 200, MB, 200)]
         print(json.dumps([totals, region_stats().retained_bytes, region_stats().allocations]))
     """
-    assert in_new_process(MEASURES + text, tmp_path) == [[MB] * 3, 0, 3]
+    assert in_new_process(MEASURES + text, tmp_path) == [[MB, 200] * 2, 0, 4]
 
 
 @pytest.mark.parametrize(("cap", "error"), [(-1, ValueError), (1.5, TypeError), ("1G", TypeError)])

@@ -4,6 +4,7 @@
 
 #include "chunk.h"
 #include "holes.h"
+#include "recent.h"
 #include "system.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -25,7 +26,8 @@
 static struct {
     Holes holes;
     Chunk *chunks;
-    HeapStats stats;
+    Recent recent;
+    HeapStats stats; /* its idle bytes leave out the recent blocks */
     bool poison;
     bool huge_pages;
 } heap;
@@ -239,9 +241,22 @@ static void discard_down_to(size_t idle_bytes)
     drop_empty_chunks(0);
 }
 
+static void vacate_recent(void)
+{
+    while (heap.recent.count) {
+        vacate(recent_take_at(&heap.recent, 0));
+    }
+}
+
+static size_t all_idle_bytes(void)
+{
+    return heap.stats.idle_bytes + heap.recent.bytes;
+}
+
 static void enforce_cap(void)
 {
-    if (heap.stats.idle_bytes > heap.stats.cap_bytes) {
+    if (all_idle_bytes() > heap.stats.cap_bytes) {
+        vacate_recent();
         discard_down_to(heap.stats.cap_bytes);
     }
 }
@@ -268,14 +283,25 @@ void heap_set_huge_pages(bool huge_pages)
     system_unlock();
 }
 
+static Block *occupy_a_hole(size_t size, const char **zero_from)
+{
+    if (size > LARGEST_RECENT) {
+        vacate_recent(); /* they may be all that divides a hole */
+        enforce_cap();
+    }
+    Block *block = holes_find(&heap.holes, size);
+    block = block ? block : add_chunk(size + SMALLEST_HOLE);
+    return block && (*zero_from = occupy(block, size)) ? block : NULL;
+}
+
 static void *allocate(size_t requested, size_t room, uint64_t tag, size_t *dirty)
 {
     size_t size = block_size_for(room);
     system_lock();
-    Block *block = holes_find(&heap.holes, size);
-    block = block ? block : add_chunk(size + SMALLEST_HOLE);
-    const char *zero_from = block ? occupy(block, size) : NULL;
-    if (zero_from) {
+    Block *block = recent_take(&heap.recent, size);
+    const char *zero_from = block ? end_of(block) : NULL;
+    block = block ? block : occupy_a_hole(size, &zero_from);
+    if (block) {
         block->tag = tag;
         set_requested(block, requested);
         heap.stats.allocations++;
@@ -283,7 +309,7 @@ static void *allocate(size_t requested, size_t room, uint64_t tag, size_t *dirty
         *dirty = used_before < requested ? used_before : requested;
     }
     system_unlock();
-    return zero_from ? data_of(block) : NULL;
+    return block ? data_of(block) : NULL;
 }
 
 void *heap_allocate(size_t size, uint64_t tag, size_t *dirty)
@@ -326,7 +352,14 @@ bool heap_free(void *data, uint64_t *tag)
         *tag = block->tag;
         poison_beyond(block, 0);
         set_requested(block, 0);
-        vacate(block);
+        if (block->size > LARGEST_RECENT) {
+            vacate(block);
+        } else {
+            if (heap.recent.count == MOST_RECENT) {
+                vacate_recent();
+            }
+            recent_add(&heap.recent, block);
+        }
         enforce_cap();
     }
     system_unlock();
@@ -338,6 +371,8 @@ static bool resize_in_place(Block *block, size_t requested)
     size_t size = block_size_for(requested);
     poison_beyond(block, requested);
     if (size > block->size) {
+        vacate_recent();
+        enforce_cap();
         Block *after = hole_after(block);
         size_t more = size - block->size;
         if (!after || after->size < more || !occupy(after, more)) {
@@ -398,7 +433,8 @@ size_t heap_set_cap(size_t cap_bytes)
 size_t heap_trim(void)
 {
     system_lock();
-    size_t idle_bytes = heap.stats.idle_bytes;
+    size_t idle_bytes = all_idle_bytes();
+    vacate_recent();
     discard_down_to(0);
     system_unlock();
     return idle_bytes;
@@ -408,6 +444,7 @@ HeapStats heap_stats(void)
 {
     system_lock();
     HeapStats stats = heap.stats;
+    stats.idle_bytes = all_idle_bytes();
     system_unlock();
     return stats;
 }
