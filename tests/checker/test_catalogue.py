@@ -10,7 +10,7 @@ from scopeguard._compiler import catalogue
 from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.imports import ProjectImporter
 from scopeguard._settings import Settings
-from tests.modes import load
+from tests.modes import load, lower
 
 ROOT = Path(__file__).parents[2]
 each_entry = pytest.mark.parametrize("entry", catalogue.entries().values(), ids=lambda e: e.code)
@@ -46,3 +46,26 @@ def test_the_catalogue_has_the_codes_that_the_source_reports():
     sources = (path.read_text(encoding="utf-8") for path in (ROOT / "scopeguard").rglob("*.py"))
     reported = {code for text in sources for code in re.findall(r'"(SG\d{3})"', text)}
     assert reported == catalogue.entries().keys()
+
+
+@pytest.mark.parametrize("code", [code for code in catalogue.entries() if code > "SG100"])
+def test_only_errors_in_annotated_code_stop_an_import(code):
+    entry = catalogue.entries()[code]
+    stopping = {each.code for each in lower(entry.failing).errors}
+    stops = entry.severity == "error" and "scopeguard" in entry.failing
+    assert stopping == ({entry.code} if stops else set())
+
+
+def test_the_manual_shows_each_entry(request):
+    page = ROOT / "docs" / "diagnostics.md"
+    prose, heading, shown = page.read_text(encoding="utf-8").partition("\n## Codes\n")
+    sections = "".join(
+        f"\n### {entry.code}\n\n**{entry.title}** ({entry.severity}). {entry.description}\n"
+        f'```python title="failing"\n{entry.failing}```\n\n'
+        f'```python title="corrected"\n{entry.corrected}```\n'
+        for entry in catalogue.entries().values()
+    )
+    if request.config.getoption("--update-golden"):
+        page.write_text(prose + heading + sections, encoding="utf-8")
+    else:
+        assert shown == sections, "run this test with --update-golden"

@@ -289,6 +289,9 @@ def _declared_terminal(cls: Namespace) -> str | None:
 
 def _ending_of(manager: Namespace, yielded: ast.expr) -> str | None:
     """The method or function that a generator always ends its yielded variable with."""
+    match yielded:
+        case ast.Call(maker, [inner]) if manager.qualified(maker) == "pathlib.Path":
+            yielded = inner
     if not isinstance(yielded, ast.Name):
         return None
     pending = list(getattr(manager.node, "body", ()))

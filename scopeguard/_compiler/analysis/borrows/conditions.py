@@ -53,7 +53,7 @@ def assume(
             _outcome(frame, subject, truth), {}
         ).items():
             if frame.variables.get(name) == merged:
-                frame.variables.set(name, value)
+                frame.variables.set(name, tuple(loan for loan in merged if loan in value))
     tested, ruled_out = _ruled_out(subject, truth, else_raises)
     root = tested
     while isinstance(root, ast.Attribute):

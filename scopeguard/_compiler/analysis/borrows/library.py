@@ -387,8 +387,9 @@ RULES = (
             xml.etree.ElementTree.parse xml.dom.minidom.parse xml.sax.parse pprint.pprint:1,stream
             traceback.print_exc:file subprocess.*:stdin,stdout,stderr os.fsync numpy.load
             numpy.loadtxt numpy.genfromtxt numpy.fromfile numpy.save:0 numpy.savez:0
-            numpy.savetxt:0 numpy.memmap:0 .tofile .addfile .load .safe_load .dump .safe_dump .parse
-            .ParseFile .read_csv .to_csv .write""",
+            numpy.savetxt:0 numpy.memmap:0 contextlib.redirect_stdout contextlib.redirect_stderr
+            .tofile .addfile .load .safe_load .dump .safe_dump .parse .ParseFile
+            .read_csv .to_csv .write""",
     ),
     Rule("buffer", gives="view", names="builtins.memoryview"),
     Rule("buffer", gives="array", names="numpy.frombuffer numpy.ndarray:2,buffer .from_buffer"),
@@ -496,7 +497,9 @@ TASK_STARTERS = words("""
 # Their function is at position 1. Here are its keyword, and the position of its arguments.
 THREADS = {"threading.Thread": ("target", 3), "threading.Timer": ("function", 2)}
 # After one of these, any work that was started may have finished.
-WAITS = words("join get wait shutdown result stop is_alive done run_until_complete run_forever")
+WAITS = words(
+    "join get recv wait shutdown result stop is_alive done run_until_complete run_forever"
+)
 # A use of a closed resource inside these is what the test is about.
 EXPECTS_FAILURE = words("""
     pytest.raises numpy.testing.assert_raises numpy.testing.assert_raises_regex .assertRaises

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from scopeguard._compiler.analysis.borrows.kinds import Kind
@@ -34,6 +34,7 @@ class Resource:
     lent: bool = False  # to a function that we know nothing about
     closed: bool = False
     settled: bool = False
+    finished: set[ast.AST] = field(default_factory=set)  # origins of results that have arrived
 
 
 class Step(NamedTuple):
@@ -72,7 +73,16 @@ class Loan(NamedTuple):
     @property
     def at_risk(self) -> bool:
         """Whether the end of the scope breaks it."""
-        return self.resource.closes and (self.direct or not self.resource.settled)
+        resource = self.resource
+        is_free = resource.settled or self.origin in resource.finished
+        return resource.closes and (self.direct or not is_free)
+
+    def settle(self) -> None:
+        """To wait for one result of a pool is not to wait for the others."""
+        if self.kind is KINDS["pending result"] and self.resource.site:
+            self.resource.finished.add(self.origin)
+        else:
+            self.resource.settled = True
 
     @property
     def dead(self) -> bool:

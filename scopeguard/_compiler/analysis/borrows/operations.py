@@ -35,7 +35,7 @@ def apply(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
     elif effect.lends:
         frame.lend((loan,), node)
     if effect.settles and not frame.is_deferring:
-        loan.resource.settled = True
+        loan.settle()
     if effect.closes:
         frame.end_early(loan, node, "this call closes it")
     if effect.starts_work:
@@ -72,7 +72,7 @@ def _operate_on(frame: Frame, loan: Loan, method: str, node: ast.AST) -> Value:
     if method in kind.terminals:
         frame.end_early(loan, node, f"`{method}()` is its terminal")
     if method in kind.settles and not loan.resource.ended and not frame.is_deferring:
-        loan.resource.settled = True
+        loan.settle()
     if kind.needs_for(method) and method not in kind.revives:
         frame.use(loan, node)
         if loan.dead:
@@ -106,7 +106,8 @@ def attribute(frame: Frame, value: Value, name: str, node: ast.AST) -> Value:
             if method.is_property:
                 result = join(result, apply(frame, effect, loan, node))
             else:
-                result = join(result, as_function(effect, loan, node))
+                # A method that hands `self` on shows nothing about any one field.
+                result = join(result, as_function(effect._replace(lends=False), loan, node))
     return result
 
 

@@ -192,7 +192,7 @@ def report_stores(frame: Frame) -> None:
     blamed = set(frame.blamed)
     for store in lasting:
         resource = store.loan.resource
-        if resource.statement is None or (resource.settled and not store.loan.direct):
+        if resource.statement is None or not (store.loan.at_risk or store.loan.direct):
             continue
         if store.holder is None or caller_variable(frame.function, store.holder):
             outlives = resource.strict or not was_only_lent(frame, store)
