@@ -63,8 +63,10 @@ def _acquisition(plan: Plan, call: ast.Call) -> Acquisition | None:
     """The parts of the call. Where it cannot be lowered, declines it."""
     item = plan.module.parent(call)
     if plan.module.qualified(call.func) != scopes.SCOPED:
-        reason = "the name is bound to something besides `scoped` too"
-        plan.decline("scope", call, reason, "bind it once, by an import")
+        reason = "another binding, or a later `import *`, may give the name another meaning"
+        plan.decline(
+            "scope", call, reason, "bind it once, by an import that follows any `import *`"
+        )
     elif not isinstance(item, ast.withitem):
         reason = "it is not an item of a `with` statement"
         plan.decline("scope", call, reason, "write `with scoped(...)`")

@@ -231,7 +231,7 @@ class Site:
         method = scopes.method_of(self._plan.module, evidence.definition, evidence.method)
         end = self._call(f"{held}.{evidence.method}()")
         if self._is_async and not isinstance(method, ast.AsyncFunctionDef):
-            # mypy refuses to pass on the result of a method that returns None, but not a variable's.
+            # mypy refuses to pass on a method's None, unless the call goes through a variable.
             bound = self._fresh(evidence.method)
             end = self._code(
                 f"{bound} = {held}.{evidence.method}\n{{call}}", call=self._call(f"{bound}()")
