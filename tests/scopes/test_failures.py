@@ -2,9 +2,12 @@
 
 import asyncio
 import dataclasses
+import errno
 import gc
 import os
 import pickle
+import sys
+import threading
 import traceback
 import weakref
 
@@ -138,6 +141,7 @@ def test_from_none_that_hides_something_else_is_no_translation(run):
     assert (type(error), [type(each) for each in suppressed(error)]) == (ValueError, [KeyError])
 
 
+@pytest.mark.usefixtures("build")
 @pytest.mark.parametrize("header", HEADERS)
 def test_no_reference_cycle_outlives_a_handled_failure(header, mode):
     module = sample(
@@ -169,7 +173,7 @@ async def run(body, end):
     fail = raising(tracked)
     gc.disable()
     try:
-        for end in (int, fail, while_handling, translate):
+        for end in (int, fail, while_handling, translate, sys.exit):
             with pytest.raises(StopIteration):
                 coroutine = module.run(fail, end)
                 while True:
@@ -344,3 +348,20 @@ def test_real_files_keep_the_first_error_and_all_close(mode, name, primary, othe
         assert traceback.extract_tb(failure.__traceback__)[0].line.startswith("with scoped") or (
             mode == "rewritten"
         )
+
+
+def test_a_descriptor_and_a_lock_are_given_back_after_every_failure(mode):
+    text = """
+def work(lock, descriptors):
+    with scoped(lock), scoped(os.dup(1), os.close) as kept, scoped(os.dup(1), os.close) as lost:
+        descriptors.append(kept)
+        os.close(lost)
+        raise KeyError
+"""
+    lock, descriptors = threading.Lock(), []
+    with pytest.raises(KeyError) as caught:
+        load(PRELUDE + text, mode, allow_errors=True).work(lock, descriptors)
+    assert [each.errno for each in suppressed(caught.value)] == [errno.EBADF]
+    assert not lock.locked()
+    with pytest.raises(OSError):
+        os.fstat(descriptors[0])

@@ -1,0 +1,84 @@
+"""A lock in a scope is as safe from Ctrl-C as under plain `with`."""
+
+import json
+import os
+import signal
+
+import pytest
+
+INTERRUPTS = int(os.environ.get("SCOPEGUARD_EXAMPLES", 300))
+
+PROGRAM = """
+import json, random, signal, threading
+from scopeguard import scoped
+from locks import the_same
+
+def plain(lock):
+    for _ in range(10**7):
+        with lock:
+            len("")
+
+def by_hand(lock):
+    for _ in range(10**7):
+        lock.acquire()
+        try:
+            len("")
+        finally:
+            lock.release()
+
+def named(lock):
+    for _ in range(10**7):
+        with scoped(lock):
+            len("")
+
+def imported(lock):
+    for _ in range(10**7):
+        with scoped(the_same(lock)) as held:
+            len("")
+
+def leaving(lock):
+    for _ in range(10**7):
+        with scoped(threading.Lock()), scoped(the_same(lock)):
+            if len(""):
+                break
+            continue
+
+def failing(lock):
+    for _ in range(10**7):
+        try:
+            with scoped(lock):
+                len("")
+                raise ValueError
+        except ValueError:
+            pass
+
+def leaks(work):
+    count = 0
+    for _ in range(INTERRUPTS):
+        lock = threading.Lock()
+        try:
+            signal.setitimer(signal.ITIMER_REAL, random.uniform(20e-6, 200e-6))
+            work(lock)
+            raise SystemExit(f'{work.__name__} lost an interrupt')
+        except KeyboardInterrupt:
+            count += lock.locked()
+    return count
+
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+works = plain, by_hand, named, imported, leaving, failing
+print(json.dumps({work.__name__: leaks(work) for work in works}))
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="no interval timer")
+def test_timer_interrupts_leave_no_lock_held(program, tmp_path, mode):
+    text = PROGRAM.replace("INTERRUPTS", str(INTERRUPTS))
+    result = program(text, files={"locks.py": "def the_same(lock): return lock"})
+    assert result.returncode == 0, result.stderr
+    assert ("scoped(" in (tmp_path / "app.py").read_text()) == (mode != "rewritten")
+    leaks = json.loads(result.stdout)
+    print(leaks)
+    assert leaks.pop("by_hand") > 0, "the interrupts must land where they can do harm"
+    if leaks["plain"]:
+        pytest.skip("plain `with` loses the lock on this CPython")
+    assert not any(leaks.values()), leaks
