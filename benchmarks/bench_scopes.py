@@ -2,7 +2,7 @@
 
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from benchmarks.harness import Ratio, best_times
 from scopeguard._compiler.pipeline import translate
@@ -24,6 +24,7 @@ def imported_release(handle):
 """
 
 PROGRAM = """
+import asyncio
 import contextlib
 import threading
 from scopeguard import affine, noraise, scoped
@@ -67,26 +68,36 @@ class Database:
 
 database = Database()
 lock = threading.Lock()
+async_lock = asyncio.Lock()
+pool = [Handle(number) for number in range(3)]
+
+class Stream(Handle):
+    async def aclose(self):
+        self.number = None
 """
 
 BY_HAND = "h = {}\ntry:\n    total += 1\nfinally:\n    {}"
 
 
 def block(header: str) -> str:
-    return f"with {header}:\n    total += 1"
+    keyword = "async with" if header.startswith("async ") else "with"
+    return f"{keyword} {header.removeprefix('async ')}:\n    total += 1"
 
 
-def loop(statement: str, *, lowered: bool) -> types.FunctionType:
+def loop(statement: str, *, lowered: bool) -> Callable[[], object]:
     """A function that runs `statement` COUNT times."""
     body = statement.replace("\n", "\n        ")
-    text = f"{PROGRAM}\ndef run():\n    total = 0\n    for i in range({COUNT}):\n        {body}\n"
+    is_async = "async " in statement or "await " in statement
+    header = "async def run():" if is_async else "def run():"
+    text = f"{PROGRAM}\n{header}\n    total = 0\n    for i in range({COUNT}):\n        {body}\n"
     if lowered:
         translation = translate(Source(text), Settings())
         assert translation.decisions and all(each.lowered for each in translation.decisions)
         text = translation.text
     namespace: dict[str, types.FunctionType] = {}
     exec(text, namespace)
-    return namespace["run"]
+    run = namespace["run"]
+    return (lambda: list(run().__await__())) if is_async else run
 
 
 def compare(
@@ -108,6 +119,8 @@ def measure() -> Iterator[Ratio]:
     exec(LIBRARY, vars(library))
     yield from against_try_finally()
     yield from against_contextlib()
+    yield from against_exit_stack()
+    yield from against_async_with()
     yield compare("lowered scope on a lock / plain `with`", "scoped(lock)", block("lock"))
     case = "un-rewritten scope on a lock / plain `with`"
     yield compare(case, "scoped(lock)", block("lock"), lowered=False)
@@ -136,13 +149,24 @@ def against_contextlib() -> Iterator[Ratio]:
     yield compare(case, "scoped(database.transaction(i)) as h", peer, faster=True)
     case = "`@affine` generator under plain `with` against `@contextmanager`"
     yield compare(case, "local(i) as h", managed, faster=True, lowered=False)
-    three = ", ".join(f"scoped(Handle(i), release) as {name}" for name in "abc")
-    for way, push in (
-        ("enter_context", "{0} = stack.enter_context(contextlib.closing(Handle(i)))"),
-        ("callback", "{0} = Handle(i); stack.callback(release, {0})"),
-    ):
-        peer = "\n    ".join([block("contextlib.ExitStack() as stack"), *map(push.format, "abc")])
-        yield compare(f"three resources against `ExitStack.{way}`", three, peer, 8, faster=True)
     case = "un-rewritten `scoped` / `contextlib.closing`"
     peer = block("contextlib.closing(Handle(i)) as h")
     yield compare(case, "scoped(Handle(i)) as h", peer, 1, lowered=False)
+
+
+def against_exit_stack() -> Iterator[Ratio]:
+    """Making a resource costs both sides the same, and so bounds the ratio."""
+    for kind, values in (("pooled", ["pool[0]", "pool[1]", "pool[2]"]), ("new", ["Handle(i)"] * 3)):
+        named = list(zip("abc", values, strict=True))
+        three = ", ".join(f"scoped({value}, release) as {name}" for name, value in named)
+        pushes = [f"{name} = {value}; stack.callback(release, {name})" for name, value in named]
+        peer = "\n    ".join([block("contextlib.ExitStack() as stack"), *pushes])
+        yield compare(f"three {kind} resources against `ExitStack`", three, peer, 8, faster=True)
+
+
+def against_async_with() -> Iterator[Ratio]:
+    case = "lowered scope on an asyncio lock / plain `async with`"
+    yield compare(case, "async scoped(async_lock)", block("async async_lock"))
+    case = "un-rewritten async `scoped` / `contextlib.aclosing`"
+    peer = block("async contextlib.aclosing(Stream(i)) as h")
+    yield compare(case, "async scoped(Stream(i)) as h", peer, lowered=False)
