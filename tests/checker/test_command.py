@@ -121,8 +121,9 @@ def test_bad_files_do_not_stop_the_rest(check, found):
     assert "scopeguard: broken.py:2:7: SG002 syntax error" in errors
     assert "scopeguard: gone.py:1:1: SG001 cannot read: No such file" in errors
     assert errors.endswith("1 error in 1 file; 5 could not be checked\n")
-    codes = [each.split()[1] for each in found({})]
-    assert codes == ["SG001", "SG002", "SG001", "SG002", "SG101"]
+    binary, broken, dangling, nul, escape = (each.split()[1] for each in found({}))
+    assert (binary, broken, dangling, escape) == ("SG001", "SG002", "SG001", "SG101")
+    assert nul in ("SG001", "SG002")  # from 3.14, decoding refuses it before the parser does
 
 
 def test_what_a_folder_leaves_out(found):

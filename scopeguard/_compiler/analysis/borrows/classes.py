@@ -89,9 +89,10 @@ def is_needed_after_construction(loan: Loan, effects: Effects) -> bool:
         for name in cls.methods.keys() - constructing
         if name.endswith("__") or not name.startswith("_")
     )
-    found = (effect_of_method(effects, cls, name, loan.shape) for name in later)
-    if any(effect.would_use(loan) or effect.returns for effect in found):
-        return True
+    for name in later:
+        effect = effect_of_method(effects, cls, name, loan.shape)
+        if effect.would_use(loan) or any(shape != loan.shape for shape in effect.returns):
+            return True  # to return `self` is not to need the field
     field = str(loan.path[0].key)
     if "__init__" not in cls.methods:
         return field not in constructing

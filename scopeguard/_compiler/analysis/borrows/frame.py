@@ -153,6 +153,8 @@ class Frame:
             return True
         if not loan.at_risk or kind.keepsake == "always":
             return False
+        if kind.keepsake == "once read" and resource.used and not loan.path:
+            return False
         if kind.keepsake == "afterwards" and resource.ended and (loan.direct or not loan.path):
             return False
         if kind is KINDS["temporary name"] and not (resource.used or resource.lent):

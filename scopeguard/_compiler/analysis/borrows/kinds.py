@@ -45,7 +45,7 @@ class Kind:
     # False where `with` commits or unlocks, and leaves the value usable.
     exit_closes: bool = True
     # When it is still worth returning, as a record of the work done.
-    keepsake: Literal["never", "afterwards", "always"] = "never"
+    keepsake: Literal["never", "once read", "afterwards", "always"] = "never"
 
     # For a class of the project, where `needs` cannot tell a method from data.
     methods: frozenset[str] = frozenset()

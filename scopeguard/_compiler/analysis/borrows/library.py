@@ -31,7 +31,7 @@ KINDS = {
     "temporary file": replace(_FILE, attributes={**_FILE.attributes, "name": "temporary name"}),
     "kept temporary file": replace(_FILE, keepsake="always"),
     "stream": replace(_FILE, noun="stream"),
-    "response": replace(_FILE, noun="response", keepsake="afterwards"),
+    "response": replace(_FILE, noun="response", keepsake="once read"),  # for its headers
     "descriptor": Kind("descriptor", traits=words("descriptor")),
     "temporary directory": Kind(
         "directory", attributes={"name": "path"}, terminals=words("cleanup"), enters="path"
