@@ -11,7 +11,8 @@ from scopeguard._compiler.source import Source
 from tests.evidence.stdlib import with_scopes
 from tests.modes import load
 
-pytest.importorskip("test.support", reason="this CPython has no test package")
+if not (importlib.util.find_spec("test") and importlib.util.find_spec("test.test_with")):
+    pytest.skip("this CPython ships without its tests", allow_module_level=True)
 
 # The TypeError for a value with no terminal has our wording.
 OTHER_MESSAGE = {
