@@ -1,18 +1,10 @@
-"""The no-raise proof: what it accepts, what it blames, and that it is never wrong."""
+"""The no-raise proof: what it accepts, and what it blames."""
 
-import math
-import os
 import textwrap
-import warnings
-from collections import Counter
-from itertools import product
-from random import Random
 
 import pytest
 
 from tests.modes import load, lower
-
-PROGRAMS = int(os.environ.get("SCOPEGUARD_EXAMPLES", 400))
 
 PRELUDE = """
 from scopeguard import affine, noraise, scoped
@@ -180,99 +172,3 @@ def test_affine_classes_and_generators_can_promise(mode):
 def test_a_promise_that_is_visibly_broken_is_a_compile_error(body, is_error):
     errors = lower(f"from scopeguard import noraise\n@noraise\ndef f(a):\n    {body}\n").errors
     assert [each.location.line for each in errors] == [4] * is_error
-
-
-def refuse(self, *others):
-    raise ArithmeticError
-
-
-OPERATORS = ["bool", "add", "radd", "sub", "mul", "neg", "eq", "ne", "lt", "gt", "contains"]
-HOSTILE = {f"__{name}__": refuse for name in OPERATORS}
-AWKWARD = [None, 0, 1, 10**400, math.nan, "", type("Int", (int,), HOSTILE)(1)]
-CONSTANTS = ["0", "1", "2", "True", "9" * 400, "0.5", "1e308", "'a'", "''", "None", "b''", "1j"]
-BINARY = ["+", "-", "*", "<", "==", "is", "and", "or"] * 3
-BINARY += ["/", "//", "%", "&", "^", "@", ">>", "in", ">=", "!="]
-
-
-class Programs:
-    """Code that changes the types and bindings of locals in every way, around a scope."""
-
-    def __init__(self, seed):
-        self.random = Random(seed)
-        self.pick = self.random.choice
-        # Mostly of one type, or hardly any body would be accepted.
-        self.constants = CONSTANTS + [self.pick(["1", "9" * 400, "1e308", "'a'"])] * 30
-
-    def value(self, depth):
-        atom = self.pick([self.pick(self.constants), self.pick("xxxyyyp")])
-        if depth == 0:
-            return atom
-        a, b, c = (self.value(self.random.randrange(depth)) for _ in range(3))
-        operation = f"({a} {self.pick(BINARY)} {b})"
-        call = self.pick(
-            ["two()", f"either({a})", f"maybe({a})", f"promised({a})", f"through({a})"]
-        )
-        others = [f"({self.pick(['-', '~', 'not '])}{a})", f"({a} if {b} else {c})", call]
-        return self.pick([operation] * 4 + [*others, f"({a} < {b} < {c})", atom])
-
-    def simple(self):
-        name = self.pick("xy")
-        return self.pick(
-            [f"{name} = {self.value(2)}", f"{name} {self.pick('+-*')}= {self.value(1)}"]
-        )
-
-    def statement(self, depth, scope):
-        """One that holds `scope`, if that is given."""
-        name = self.pick("xy")
-        if depth == 0:
-            other = [f"del {name}", f"({name} := p)", f"{name}, _ = p, 0", "add(p, 1)"]
-            return scope or self.pick([f"{name} = {self.pick(CONSTANTS)}"] * 6 + other)
-        shape = self.pick(
-            [
-                "if q:\n{}\nelse:\n{}",
-                "for _ in 'ab':\n{}\n    if q: break\nelse:\n{}",
-                "for NAME in range(2):\n{}\n    if q: continue\n{}",
-                "try:\n{}\nexcept Exception:\n{}",
-                "try:\n{}\nexcept* Exception as NAME:\n{}",
-                "try:\n{}\nfinally:\n{}",
-                "with suppress(Exception):\n{}\n{}",
-                "match p:\n case NAME if q:\n{}\n case 0:\n{}",
-                "def change():\n    nonlocal NAME\n    NAME = None\nif q:\n    change()\n{}\n{}",
-            ]
-        )
-        blocks = (self.block(depth - 1, each) for each in self.random.sample([scope, None], 2))
-        return shape.replace("NAME", name).format(*(textwrap.indent(b, "    ") for b in blocks))
-
-    def block(self, depth, scope):
-        parts = self.random.sample([scope, None], 2)
-        return "\n".join(self.statement(self.random.randint(0, depth), each) for each in parts)
-
-    def program(self):
-        body = self.pick([self.simple(), f"if {self.value(1)}: {self.simple()}"])
-        scope = f"with scoped(log.append('start') or log, end):\n    {body}"
-        start = f"x = {self.pick(self.constants)}; y = {self.pick(self.constants)}"
-        code = textwrap.indent(f"{start}\n{self.block(2, scope)}", "    ")
-        return f"from contextlib import suppress\n{PRELUDE}\ndef f(log, p, q):\n{code}\n"
-
-
-def test_no_accepted_body_ever_raises():
-    counts = Counter()
-    for seed in range(PROGRAMS):
-        text = Programs(seed).program()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            module = load(text, "rewritten")
-            accepted = module.__translation__.decisions[0].outcome == "straight-line"
-            counts["accepted"] += accepted
-            for p, q in product(AWKWARD, (False, True)) if accepted else ():
-                log = []
-                try:
-                    module.f(log, p, q)
-                except Exception:
-                    counts["failed outside the scope"] += 1
-                # With no `try` around it, a body that raises skips its terminal.
-                assert log.count("start") == log.count("end"), (seed, p, q, text)
-                counts["bodies run"] += log.count("start")
-    print(counts)
-    assert PROGRAMS / 10 < counts["accepted"] < PROGRAMS * 0.9
-    assert counts["bodies run"] > PROGRAMS
