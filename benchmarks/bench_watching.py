@@ -89,7 +89,8 @@ def change_front(items, times):
         items.insert(0, 0)
         del items[0]
 """
-SUITE = ("networkx.classes", "networkx.algorithms.shortest_paths", "networkx.algorithms.tree")
+ALGORITHMS = ("components", "shortest_paths", "traversal")
+SUITE = ("networkx.classes", *(f"networkx.algorithms.{name}" for name in ALGORITHMS))
 
 
 def load(*, watch: bool) -> dict[str, Any]:
@@ -161,7 +162,9 @@ def real_suite() -> Ratio:
     with tempfile.TemporaryDirectory() as folder:
         watched = partial(run_suite, Path(folder), "--scopeguard-guard=networkx")
         plain = partial(run_suite, Path(folder))
-        _, *warm = [(watched(), plain()) for _ in range(3)]  # the first round fills the caches
+        for run in (watched, plain):
+            run("--collect-only")  # fills the caches
+        warm = [(watched(), plain()) for _ in range(2)]
     ours, peer = map(min, zip(*warm, strict=True))
     return Ratio("networkx's tests, watched / unwatched, warm cache", ours, peer, 1.3, unit="s")
 

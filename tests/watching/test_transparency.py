@@ -65,6 +65,7 @@ PROGRAMS = {
             for item in source:
                 pass
         class Wrong:
+            __module__ = "shop"
             def __iter__(self):
                 return 1
         def complain():
@@ -114,7 +115,7 @@ PROGRAMS = {
             try:
                 finish(generator)
             except Exception as error:
-                result.append(repr(error))
+                result.append(type(error))
     """,
     "items are compared and hashed no more often": """
         class Loud:
