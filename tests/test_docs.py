@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.modes import run_program
+from tests.modes import lower, run_program
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,3 +34,8 @@ def test_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"(?m)^#+ (.*)", linked.read_text(encoding="utf-8"))
             assert heading in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def test_the_readme_shows_what_the_codemod_writes():
+    before, after = re.findall(r"(?ms)^```python\n(.*?)^```", PAGES[0].read_text(encoding="utf-8"))
+    assert lower(before).text == after
