@@ -7,8 +7,8 @@ from os.path import realpath
 from pathlib import Path
 
 from scopeguard._cli.console import complain
+from scopeguard._cli.options import add_guard_option
 from scopeguard._cli.survey import Survey
-from scopeguard._cli.translating import add_guard_option
 from scopeguard._cli.unified import unified_diff
 from scopeguard._cli.viewer.comparison import Comparison, compare_code, compare_trees, dump_tree
 from scopeguard._cli.viewer.notes import caveat_of, counted, is_quiet, notes_of

@@ -14,8 +14,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain
+from scopeguard._cli.options import add_guard_option
 from scopeguard._cli.survey import Survey
-from scopeguard._cli.translating import add_guard_option
 from scopeguard._cli.viewer.notes import caveat_of, counted, note_of, summary
 from scopeguard._cli.viewer.terminal import LEVEL_COLOURS, open_console
 from scopeguard._compiler import catalogue

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain, with_progress
 from scopeguard._cli.files import python_files
 from scopeguard._cli.mirror import mirror
-from scopeguard._cli.translating import add_guard_option, translate_source
+from scopeguard._cli.options import add_guard_option
+from scopeguard._cli.translating import translate_source
 from scopeguard._cli.unified import unified_diff
 from scopeguard._cli.writing import write_atomically
 from scopeguard._compiler.excerpt import render

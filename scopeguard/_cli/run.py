@@ -11,11 +11,12 @@ from typing import Any
 
 import scopeguard
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, complain
+from scopeguard._cli.options import add_guard_option
 from scopeguard._errors import ScopeError
 from scopeguard._importer.children import hook_process_tree
 from scopeguard._importer.missed import is_unknown
 from scopeguard._importer.script import Script
-from scopeguard._settings import Settings, package_names
+from scopeguard._settings import Settings
 
 _OUR_FILES = os.path.dirname(scopeguard.__file__) + os.sep
 
@@ -26,14 +27,7 @@ class CannotStart(Exception):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "scopeguard run [--guard PKG] (script.py | -m module) [ARGS ...]"
-    parser.add_argument(
-        "--guard",
-        action="extend",
-        type=package_names,
-        default=[],
-        metavar="PKG",
-        help="watch every loop in this package or module; may be repeated",
-    )
+    add_guard_option(parser)
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module by name")
     parser.add_argument(
         "program",

@@ -1,22 +1,10 @@
 """Translates files alike for `rewrite`, `diff` and `explain`."""
 
-import argparse
 import warnings
 
 from scopeguard._compiler.pipeline import Translation, translate
 from scopeguard._compiler.source import Source, SourceError
-from scopeguard._settings import Settings, package_names
-
-
-def add_guard_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--guard",
-        action="extend",
-        type=package_names,
-        default=[],
-        metavar="PKG",
-        help="watch every loop in this package or module; may be repeated",
-    )
+from scopeguard._settings import Settings
 
 
 def translate_source(source: Source, settings: Settings, guard: list[str]) -> Translation:

@@ -97,7 +97,7 @@ def test_guard_option(project):
     test = "import shop\ndef test_prune(): shop.prune([1, 2, 3])"
     project.write({"shop.py": PLAIN, "test_shop.py": test})
     result = run_pytest(project, "--scopeguard-guard=shop", "--scopeguard-guard=sohp")
-    assert "LockError" in result.stdout and "shop.py:2" in result.stdout
+    assert "shop.py:2: LockError" in result.stdout and "_runtime" not in result.stdout
     assert summary_of(result) == [
         "scopeguard: rewrote 1 module (1 loop); found no module to guard named sohp"
     ]

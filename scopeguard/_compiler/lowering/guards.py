@@ -4,8 +4,6 @@ It runs after the other markers are lowered and before watching. The lock is hel
 long as the container's own iterator would hold it, so a loop left as written behaves the same.
 """
 
-import ast
-
 from scopeguard._compiler.analysis.guards import GuardedLoop, guarded_loops
 from scopeguard._compiler.plan import Plan
 

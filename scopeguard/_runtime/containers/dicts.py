@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
+__tracebackhide__ = True  # pytest ends a LockError's report at the user's line
+
 _MISSING = object()
 
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+__tracebackhide__ = True  # pytest ends a LockError's report at the user's line
+
 # The classes whose `__iter__` and `__reversed__` make a new LockedIterator. Each adds itself.
 LOCKING_TYPES: set[type] = set()
 

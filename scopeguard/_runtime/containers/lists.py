@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any, SupportsIndex
 
+__tracebackhide__ = True  # pytest ends a LockError's report at the user's line
+
 
 class LockedList(list["Any"]):
     """A list that refuses to add, remove or reorder while it is being iterated."""

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
+__tracebackhide__ = True  # pytest ends a LockError's report at the user's line
+
 CONTAINER_TYPES: list[type] = []  # each class adds itself
 
 _FIRST_PRUNING = 8

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
+__tracebackhide__ = True  # pytest ends a LockError's report at the user's line
+
 # Reading one of these runs no code of the user's, so no lock can be taken half-way.
 _INERT_TYPES = (list, tuple, dict, range, str)
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+__tracebackhide__ = True  # pytest ends a LockError's report at the user's line
+
 END = object()
 MOST_ZIPPED = 16  # each operand of a zip adds a level of calls to every step
 
