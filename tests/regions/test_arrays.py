@@ -86,7 +86,7 @@ def test_a_very_large_array_that_cannot_grow_in_place_moves_to_numpy(counters):
         lambda: np.fromiter(iter(range(N)), float),
         lambda: np.fromstring(" ".join(map(str, range(N))), sep=" "),
         lambda: np.loadtxt(io.StringIO("\n".join(map(str, range(N))))),
-        lambda: pickle.loads(pickle.dumps(np.arange(N, dtype=">f8"))),
+        lambda: pickle.loads(pickle.dumps(np.arange(N, dtype=">f8"), protocol=4)),
         lambda: np.sort(np.arange(2.0 * N)[::-2] // 2),
         lambda: np.arange(N).astype("U9").astype(int),
         lambda: np.arange(N).astype(object),

@@ -23,7 +23,8 @@ MEASURES = """
             return statm(1)
 
         def limit_address_space(spare):
-            resource.setrlimit(resource.RLIMIT_AS, (int((statm(0) + spare) * MB), -1))
+            limit = int((statm(0) + spare) * MB)
+            resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 
         def faults():
             return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
