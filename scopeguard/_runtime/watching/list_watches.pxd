@@ -30,7 +30,7 @@ cdef class ListWatch(Watch):
     @cython.locals(cursor=Cursor)
     cdef remember(self, items, start)
 
-    @cython.locals(cursor=Cursor)
+    @cython.locals(cursor=Cursor, at=Py_ssize_t, left=size_t, right=size_t)
     cdef survey(self, items)
 
     @cython.locals(cursor=Cursor)
@@ -48,7 +48,9 @@ cdef class ListWatch(Watch):
     @cython.locals(size=Py_ssize_t, growth=Py_ssize_t, index=Py_ssize_t)
     cdef after(self, container, str operation, tuple args, snapshot, site)
 
-    @cython.locals(only=Cursor, cursor=Cursor, size=Py_ssize_t, growth=Py_ssize_t)
+    @cython.locals(
+        only=Cursor, cursor=Cursor, size=Py_ssize_t, growth=Py_ssize_t, at=Py_ssize_t, found=Py_ssize_t
+    )
     cdef reconcile(self, container, site)
 
 

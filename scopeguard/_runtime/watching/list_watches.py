@@ -187,8 +187,12 @@ class ListWatch(Watch):
             only.right = list_item_id(container, only.boundary)  # a work list, in short
             return
         for cursor in self.affected():
+            at = cursor.boundary
             found = cursor.find_boundary(container, growth, cursor.stores != self.stores)
-            cursor.move_boundary(min(found, size), site)
+            found = min(found, list_size(container))
+            # Uncompiled, another thread can advance the loop during any call.
+            if found != at == cursor.boundary:
+                cursor.move_boundary(found, site)
         self.survey(container)
 
     def removed(self, items: "Any", start: int, count: int, step: int, site: str) -> None:
@@ -245,9 +249,10 @@ class ListWatch(Watch):
         """Bring each cursor's neighbours, and the reach, up to date after a change."""
         self.reach = 0
         for cursor in self.cursors():
-            cursor.left = list_item_id(items, cursor.boundary - 1)
-            cursor.right = list_item_id(items, cursor.boundary)
-            cursor.stores = self.stores
+            at = cursor.boundary
+            left, right = list_item_id(items, at - 1), list_item_id(items, at)
+            if at == cursor.boundary:  # or another thread has advanced the loop
+                cursor.left, cursor.right, cursor.stores = left, right, self.stores
             self.reach = max(self.reach, cursor.boundary, cursor.position)
 
 

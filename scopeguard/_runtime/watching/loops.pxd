@@ -44,7 +44,7 @@ cdef class ListLoop(Loop):
     cdef ListWatch watch
     cdef Cursor cursor
 
-    @cython.locals(watch=ListWatch, cursor=Cursor, remaining=Py_ssize_t)
+    @cython.locals(watch=ListWatch, cursor=Cursor, remaining=Py_ssize_t, position=Py_ssize_t)
     cdef open(self)
 
     @cython.final

@@ -151,10 +151,13 @@ class ListLoop(Loop):
             registry.add(watch, self.container)
         cursor = Cursor.__new__(Cursor)
         cursor.reset(type(self.source) is LIST_REVERSE_ITERATOR)
-        remaining = watch.size if self.fresh else self.source.__length_hint__()
+        position = 0
+        if not self.fresh:
+            remaining = self.source.__length_hint__()
+            position = remaining if cursor.backward else list_size(self.container) - remaining
         self.cursor = cursor
         self.watch = watch
-        self.stand_at(remaining if cursor.backward else list_size(self.container) - remaining)
+        self.stand_at(position)
         watch.join(cursor)
         watch.loops += 1
 
