@@ -33,7 +33,10 @@ class GeneratorManager:
             if next(self.generator, _FINISHED) is not _FINISHED:
                 did_not_stop(self.generator)
             return False
-        return self.throw(kind() if error is None else error, traceback)
+        try:
+            return self.throw(kind() if error is None else error, traceback)
+        finally:
+            del error  # as in `throw`
 
     def __call__(self, decorated: Any) -> Any:
         """Run each call of `decorated` in a scope of its own."""
@@ -56,6 +59,8 @@ class GeneratorManager:
             # The generator let it through, and should not show in its traceback.
             object.__setattr__(error, "__traceback__", traceback)
             return False
+        finally:
+            del error  # on 3.12 and 3.13 its traceback keeps this frame, through the generator's
         try:
             raise RuntimeError("generator didn't stop after throw()")
         finally:
