@@ -4,6 +4,7 @@ import pytest
 
 from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.source import Source
+from tests.modes import lower
 
 IMPORT = "from scopeguard import scoped\n"
 SCOPED = "scopeguard.scoped"
@@ -69,3 +70,21 @@ def test_its_spelling_is_not_enough(text):
 def test_a_builtin_is_known_until_something_may_shadow_it():
     assert callee("open(HERE)") == "builtins.open"
     assert callee("from os import *\nopen(HERE)") is None
+
+
+@pytest.mark.parametrize(
+    ("body", "codes"),
+    [
+        ("with scoped(p.connect()) as f: return f", ["SG101"]),
+        ("with scoped(open(p)) as f: f = None", ["SG104"]),
+        ("with region(): yield", ["SG401"]),
+        ("f = own(open(p))", ["SG204"]),
+        ("with scoped(open(p)) as f: return f.read()", []),
+        ("with scoped(p.folder()) as folder: move(folder, p)", []),
+        ("print(own(p))", []),
+    ],
+)
+def test_a_later_star_import_stops_the_rewrite_but_not_the_checks(body, codes):
+    translation = lower(f"from scopeguard import *\nfrom shutil import *\ndef g(p):\n {body}\n")
+    assert [error.code for error in translation.errors] == codes
+    assert not translation.changed

@@ -7,6 +7,7 @@ import scopeguard
 from scopeguard._compiler.analysis.bindings import Binding, Scope
 
 _ALIAS_HOPS = 8  # also ends a cycle of aliases
+_FROM_A_STAR = ""  # the candidate that a later `import *` adds
 _STAR_EXPORTS = {
     "scopeguard": frozenset(scopeguard.__all__),
     "scopeguard.soa": frozenset({"allocate", "span"}),
@@ -17,11 +18,17 @@ _STAR_EXPORTS = {
 def qualified(expression: ast.expr, scope: Scope) -> str | None:
     """`scopeguard.scoped`, `os.path.join` or `builtins.open`, where every binding agrees."""
     found = candidates(expression, scope)
+    return (found.pop() or None) if len(found) == 1 else None
+
+
+def presumed(expression: ast.expr, scope: Scope) -> str | None:
+    """As `qualified`, if no later `import *` binds the name. Enough to check, but not to lower."""
+    found = candidates(expression, scope) - {_FROM_A_STAR}
     return found.pop() if len(found) == 1 else None
 
 
 def candidates(expression: ast.expr, scope: Scope, hops: int = _ALIAS_HOPS) -> set[str | None]:
-    """All that an expression may refer to. None stands for anything without a dotted name."""
+    """All that an expression may refer to. Anything without a dotted name is false."""
     suffix = ""
     while isinstance(expression, ast.Attribute):
         suffix = f".{expression.attr}{suffix}"
@@ -74,5 +81,5 @@ def _with_star_imports(
     if not found and hasattr(builtins, name):
         found.add(f"builtins.{name}")
     if unknown_at and unknown_at >= bound_at and found != {"scopeguard.rt"}:
-        found.add(None)  # a later star import may bind any name, though hardly our private one
+        found.add(_FROM_A_STAR)  # it may bind any name, though hardly our private one
     return found

@@ -97,6 +97,10 @@ class Module:
         """`scopeguard.scoped`, `os.path.join` or `builtins.open`, where every binding agrees."""
         return markers.qualified(expression, self.scope_of(expression))
 
+    def presumed(self, expression: ast.expr) -> str | None:
+        """As `qualified`, if no later `import *` binds the name."""
+        return markers.presumed(expression, self.scope_of(expression))
+
     def may_be(self, expression: ast.expr, dotted: str) -> bool:
         """Whether some binding makes the expression `dotted`, though others may not."""
         return dotted in markers.candidates(expression, self.scope_of(expression))

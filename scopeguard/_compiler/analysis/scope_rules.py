@@ -81,7 +81,7 @@ def _items(module: Module, statement: ast.With | ast.AsyncWith, marker: str) -> 
         item
         for item in statement.items
         if isinstance(item.context_expr, ast.Call)
-        and module.qualified(item.context_expr.func) == marker
+        and module.presumed(item.context_expr.func) == marker
     ]
 
 

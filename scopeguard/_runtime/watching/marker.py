@@ -16,7 +16,8 @@ def guarded(function: "T") -> "T":
     raise RuntimeError(
         f"@guarded needs the rewrite, and {name} was not rewritten. Use it as a decorator, and "
         "`import scopeguard.install` before this module is imported, start the program with "
-        "`scopeguard run`, or apply `scopeguard rewrite` to the file"
+        "`scopeguard run`, or apply `scopeguard rewrite` to the file. If you have, "
+        "`scopeguard explain` says why it was left as written"
     )
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _HOPS = 8  # of aliases, re-exports and base classes; also ends their cycles
 _LIBRARIES = sys.stdlib_module_names | {"numpy"}
+_DISTINCT_MARKERS = ("scopeguard.scoped", "scopeguard.affine")  # not `move`: shutil has one too
 
 
 class Importer(Protocol):
@@ -78,9 +79,11 @@ class Namespace:
     def qualified(self, expression: ast.expr) -> str | None:
         found = markers.candidates(expression, self.scope)
         if len(found) > 1 and self._is_only_imported(expression):
+            if (marker := markers.presumed(expression, self.scope)) in _DISTINCT_MARKERS:
+                return marker
             # Neither a fallback for a failed import, nor a star import, is likely to differ.
             found = {name for name in found if name and name.partition(".")[0] in _LIBRARIES}
-        return found.pop() if len(found) == 1 else None
+        return (found.pop() or None) if len(found) == 1 else None
 
     def _is_only_imported(self, expression: ast.expr) -> bool:
         while isinstance(expression, ast.Attribute):

@@ -195,13 +195,18 @@ def find_owners(module: Module) -> OwnerSites:
     acquisitions: dict[Function, list[Acquisition]] = {}
     misplaced = []
     for call in module.nodes(ast.Call) if "own" in module.source.text else ():
-        if module.qualified(call.func) == OWN:
-            function = module.function_of(call)
-            found = _acquisition(module, call, function)
-            if isinstance(found, Misplaced):
-                misplaced.append(found)
-            elif function:
-                acquisitions.setdefault(function, []).append(found)
+        if module.presumed(call.func) != OWN:
+            continue
+        function = module.function_of(call)
+        found = _acquisition(module, call, function)
+        if module.qualified(call.func) != OWN:
+            if isinstance(found, Acquisition):  # in any other place, it may well be another `own`
+                reason = "a later `import *` may give the name another meaning"
+                misplaced.append(Misplaced(call, reason, "import scopeguard after that line"))
+        elif isinstance(found, Misplaced):
+            misplaced.append(found)
+        elif function:
+            acquisitions.setdefault(function, []).append(found)
     functions = [OwningFunction(module, node, each) for node, each in acquisitions.items()]
     return OwnerSites(functions, misplaced)
 
