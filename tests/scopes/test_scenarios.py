@@ -413,6 +413,22 @@ def test_whatever_is_patched_in_gets_its_own_terminal(mode):
     assert log == ["entered", 2]
 
 
+@pytest.mark.parametrize("keyword", ["with", "async with"])
+def test_an_autospec_mock_ends_by_the_declared_terminal(mode, keyword):
+    text = f"""
+        @affine("release")
+        class Lease:
+            def release(self): ...
+            def close(self): ...
+        async def use():
+            {keyword} scoped(Lease()): pass
+    """
+    module = run(text, mode)[1]
+    with mock.patch.object(module, "Lease", autospec=True) as lease:
+        asyncio.run(module.use())
+    assert lease.return_value.mock_calls == [mock.call.release()]
+
+
 def test_an_imported_plain_generator_is_closed_and_not_driven(mode):
     text = """
         from tests.scopes.resources import steps

@@ -44,6 +44,8 @@ class AsyncScope:
         """What can be awaited comes first."""
         if self.use_protocol("__aenter__", "__aexit__"):
             self.is_async_manager = True
+        elif (declared := terminals.declared_by_proxy(self.value)) is not None:
+            self.method = declared
         elif callable(getattr(self.value, "aclose", None)):
             self.method = "aclose"
         elif not self.use_protocol("__enter__", "__exit__"):

@@ -127,6 +127,7 @@ def _new_scope(value: Any, terminal: Any) -> Scope:
                 return scope
         scope.method = _CLOSE
     if not lookups.has_plain_method(value, scope.method):
+        scope.method = terminals.declared_by_proxy(value) or scope.method
         scope.needs_async = terminals.ends_asynchronously(value, scope.method)
     return scope
 

@@ -44,6 +44,11 @@ def is_async_method(method: Any) -> bool:
     return type(function) is FunctionType and bool(function.__code__.co_flags & _CO_COROUTINE)
 
 
+def declared_by_proxy(value: object) -> Any:
+    """The terminal of the `@affine` class that a mock with a spec, or a proxy, stands for."""
+    return getattr(value.__class__, DECLARATION, None)
+
+
 def ends_asynchronously(value: object, method: str) -> bool:
     """Whether a value that is no context manager needs `async with`. TypeError if it cannot end."""
     if callable(found := getattr(value, method, None)):
