@@ -22,7 +22,8 @@ else:
         raise RuntimeError(
             "own() works only in rewritten code. Put `import scopeguard.install` before this "
             "module is imported, start the program with `scopeguard run`, or apply "
-            "`scopeguard rewrite`; `scopeguard explain` then shows what became of each `own`"
+            "`scopeguard rewrite`. The module must import `own` from scopeguard itself, and give "
+            "the name no other meaning"
         )
 
 
