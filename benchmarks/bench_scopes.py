@@ -162,6 +162,11 @@ def against_exit_stack() -> Iterator[Ratio]:
         pushes = [f"{name} = {value}; stack.callback(release, {name})" for name, value in named]
         peer = "\n    ".join([block("contextlib.ExitStack() as stack"), *pushes])
         yield compare(f"three {kind} resources against `ExitStack`", three, peer, 8, faster=True)
+    three = ", ".join(f"scoped(Lease(i)) as {name}" for name in "abc")
+    pushes = [f"{name} = stack.enter_context(contextlib.closing(Lease(i)))" for name in "abc"]
+    peer = "\n    ".join([block("contextlib.ExitStack() as stack"), *pushes])
+    case = "three new `@affine` objects against `ExitStack.enter_context`"
+    yield compare(case, three, peer, 8, faster=True)
 
 
 def against_async_with() -> Iterator[Ratio]:

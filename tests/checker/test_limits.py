@@ -109,3 +109,17 @@ def calls_made(text):
 def test_the_work_grows_linearly_with_a_function(step):
     small, large = (calls_made(in_block(repeated(step, count))) for count in (25, 250))
     assert large < 12 * small
+
+
+def test_recursion_that_wraps_its_argument_ends(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "from scopeguard import scoped\n"
+        "def f(box):\n"
+        "    with scoped(make(), end) as box[0], scoped(make(), end) as f.kept:\n"
+        "        log(box[0].name + f.kept.name)\n"
+        "def g(p, x):\n"
+        "    g(p, [x]), g(p, (x, 1)), g(p, {1: x}), g(p, lambda: x), g(p, iter(x))\n"
+        "    with open(p) as s:\n"
+        "        g(p, s)\n" + LAST
+    )
+    assert "app.py:11:16: SG101" in scopeguard("check", "app.py", cwd=tmp_path, timeout=60).stdout

@@ -54,6 +54,10 @@ def with_scopes(source):
     )
     marker = "from scopeguard import scoped as _scoped\n{first}"
     plan.replace(first, plan.code(marker, first, first=[first]))
+    # A star import may rebind the marker, so it is imported again after the last one.
+    if stars := module.scopes[module.tree].star_imports:
+        again = "{star}\nfrom scopeguard import scoped as _scoped"
+        plan.replace(stars[-1], plan.code(again, stars[-1], star=[stars[-1]]))
     return render(module, plan.layout, plan.edits).generated
 
 

@@ -22,6 +22,9 @@ from scopeguard._compiler.analysis.borrows.names import Namespace
 from scopeguard._compiler.analysis.statements import DEFINITIONS
 
 _DEEPEST_CALLS = 24
+# Recursion that wraps its argument asks a new question at each level, and those multiply.
+_DEEPEST_RECURSION = 4
+_MOST_FOLLOW_UPS = 1000
 _UNKNOWN = Effect(lends=True)
 
 
@@ -33,6 +36,7 @@ class Inference:
         self._asking: list[tuple[Namespace, Question]] = []
         # These called back into the outermost function before its effect was known.
         self._guessed: list[tuple[Namespace, Question]] = []
+        self._follow_ups = 0  # of the outermost question
 
     def new_frame(self, namespace: Namespace, flags: Flags = frozenset()) -> Frame:
         return Frame(namespace, self, self.acquisitions, flags)
@@ -49,7 +53,12 @@ class Inference:
             if key == self._asking[0]:
                 self._guessed += self._asking[1:]
             return Effect()
-        if len(self._asking) == _DEEPEST_CALLS:
+        self._follow_ups = self._follow_ups + 1 if self._asking else 0
+        if (
+            len(self._asking) == _DEEPEST_CALLS
+            or sum(asked is function for asked, _ in self._asking) == _DEEPEST_RECURSION
+            or self._follow_ups > _MOST_FOLLOW_UPS
+        ):
             return _UNKNOWN
         self._asking.append(key)
         try:
