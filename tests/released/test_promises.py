@@ -1,0 +1,37 @@
+"""What a release gave to users keeps working. Add to the files in `data`, and never redo them."""
+
+import operator
+from pathlib import Path
+
+import pytest
+
+import scopeguard
+import scopeguard.rt
+import scopeguard.soa
+import scopeguard.trail
+from tests.modes import python
+
+DATA = Path(__file__).with_name("data")
+
+
+@pytest.mark.parametrize("stored", sorted(DATA.glob("rewritten-*.txt")), ids=lambda path: path.stem)
+def test_what_an_earlier_codemod_wrote_still_runs(stored, tmp_path):
+    program, output = stored.read_text(encoding="utf-8").split("--- prints\n")
+    (tmp_path / "app.py").write_text(program, encoding="utf-8")
+    for launcher in ((), ("-m", "scopeguard", "run")):
+        result = python(*launcher, "app.py", cwd=tmp_path)
+        assert (result.stdout, result.stderr) == (output, "")
+
+
+def test_the_public_names_are_those_on_record():
+    recorded = set((DATA / "names.txt").read_text(encoding="utf-8").split())
+    operator.attrgetter(*recorded)(scopeguard)  # raises for one that has gone
+    assert public_names() <= recorded, "a new name is public for good, so record it"
+
+
+def public_names():
+    exported = {
+        f"{part}.{name}" for part in ("soa", "trail") for name in getattr(scopeguard, part).__all__
+    }
+    generated = {f"rt.{name}" for name in vars(scopeguard.rt) if not name.startswith("_")}
+    return {*scopeguard.__all__, *exported, *generated}
