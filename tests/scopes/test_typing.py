@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pytest
-
 from tests.modes import lower, python, write_files
 
 LIBRARY = """
@@ -108,7 +106,6 @@ def wrong() -> None:
 
 
 def test_source_and_output_pass_mypy_strict(tmp_path):
-    pytest.importorskip("mypy")
     translation = lower(PROGRAM.partition("def wrong")[0])
     left = [each.advice for each in translation.decisions if not each.lowered]
     assert left == ["give this one a name of its own"] * 2
