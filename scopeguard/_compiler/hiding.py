@@ -70,13 +70,16 @@ def _kind(statement: ast.stmt) -> str | None:
     return None
 
 
-def hide(function: Function, wrappers: set[ast.stmt], runtime: str) -> None:
-    """Takes the tree after it is relocated."""
+def restore_decorator(function: Function, wrappers: set[ast.stmt]) -> None:
+    """Takes the tree after it is relocated, and leaves in `wrappers` those to hide."""
     for region in [each for each in wrappers if _kind(each) == "region"]:
         if region.lineno < function.lineno:
             _restore_decorator_line(function, region)
         else:
             wrappers.remove(region)  # it stands on its `with region():`
+
+
+def hide(function: Function, wrappers: set[ast.stmt], runtime: str) -> None:
     if not wrappers or blocks_inside(function) + _depth(function.body, wrappers) > MAX_BLOCKS:
         return
     return_at_tails(function.body, wrappers)

@@ -14,7 +14,7 @@ from types import CodeType
 from scopeguard._compiler import limits
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.hiding import find_wrappers, hide, put_raises_last
+from scopeguard._compiler.hiding import find_wrappers, hide, put_raises_last, restore_decorator
 from scopeguard._compiler.lowering.guards import lower_guards
 from scopeguard._compiler.lowering.owners import lower_owners
 from scopeguard._compiler.lowering.regions import lower_regions
@@ -69,7 +69,7 @@ class Translation:
         """The compile errors. The code is lowered in spite of them; front ends refuse it."""
         return [each for each in self.diagnostics if each.severity == "error" and each.stops_import]
 
-    def tree(self) -> ast.Module:
+    def tree(self, *, hides_cleanup: bool = True) -> ast.Module:
         """The generated code at the user's lines and columns. The caller may change it."""
         tree = self._unclaimed_tree or _parse_again(self.source_map).tree
         self._unclaimed_tree = None
@@ -78,13 +78,34 @@ class Translation:
             hideable = find_wrappers(tree, self.source_map) if annotated else []
             relocate(tree, self.source_map)
             for function, wrappers in hideable:
-                hide(function, wrappers, self._runtime)
+                restore_decorator(function, wrappers)
+                if hides_cleanup:
+                    hide(function, wrappers, self._runtime)
             if annotated:
                 put_raises_last(tree)
         return tree
 
-    def code(self, optimize: int = -1) -> CodeType:
-        program = self.text if self.declined else self.tree()
+    def code(
+        self, optimize: int = -1, *, finish: Callable[[ast.Module], None] | None = None
+    ) -> CodeType:
+        """`finish` may change the tree before Python compiles it."""
+        try:
+            return self._compile(optimize, finish, hides_cleanup=True)
+        except ValueError as error:
+            # From 3.13, CPython copies a block with no line that several jumps reach, and can lose
+            # track of the stack there. Exact coverage is then worth less than the module.
+            if "Invalid CFG" not in str(error):
+                raise
+        return self._compile(optimize, finish, hides_cleanup=False)
+
+    def _compile(
+        self, optimize: int, finish: Callable[[ast.Module], None] | None, *, hides_cleanup: bool
+    ) -> CodeType:
+        program: str | ast.Module = self.text
+        if finish or not self.declined:
+            program = self.tree(hides_cleanup=hides_cleanup)
+            if finish:
+                finish(program)
         with limits.room_to_recurse(self._depth):
             return compile(program, self.source.path, "exec", dont_inherit=True, optimize=optimize)
 

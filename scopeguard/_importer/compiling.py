@@ -34,12 +34,7 @@ def compile_module(
     source = Source.from_bytes(data, path)
     with _lock:
         translation = translate(source, settings, watch=watch, tree_only=True)
-        if finish:
-            tree = translation.tree()
-            finish(tree, data, path)
-            code = compile(tree, path, "exec", dont_inherit=True)
-        else:
-            code = translation.code()
+        code = translation.code(finish=(lambda tree: finish(tree, data, path)) if finish else None)
     sites = Counter[str](decision.kind for decision in translation.decisions if decision.lowered)
     warnings = [each for each in translation.diagnostics if each.severity == "warning"]
     findings = [_finding(each, source) for each in (*translation.errors, *warnings)]

@@ -130,3 +130,26 @@ def test_a_failure_in_hidden_cleanup_has_a_line(twins, site, failure, body):
             hooked.fail(flag)
         (frame,) = (each for each in traceback.extract_tb(error.tb) if each.name == "fail")
         assert frame.lineno > hooked.fail.__code__.co_firstlineno and frame.line
+
+
+@pytest.mark.parametrize(
+    "site",
+    [
+        "owner = own('owner', log.append)",
+        "for _ in LockedList([log.append('owner')]):",
+    ],
+)
+def test_cleanup_that_cpython_cannot_compile_without_lines_still_runs(project, site):
+    indentation = "    " * site.endswith(":")
+    text = f"""
+        from scopeguard import LockedList, own, region, scoped
+        @region
+        def leave(log, lock):
+            {site}
+            {indentation}with scoped(lock): return
+    """
+    project.write({"leaving.py": text})
+    enable("leaving")
+    module = project.load("leaving")
+    module.leave(log := [], contextlib.nullcontext())
+    assert is_rewritten(module) and log == ["owner"]
