@@ -28,6 +28,7 @@ def import_runtime_in_tree(plan: Plan) -> None:
     place = _place(_statements_before(plan, source.span(first).start))
     start, end = _anchor(plan, place)
     statement = ast.ImportFrom("scopeguard", [ast.alias("rt", plan.names.runtime)], 0)
+    vars(statement).update(is_lazy=0)  # new in 3.15, where the parser always sets it
     statement.lineno, statement.col_offset = source.position(start)
     statement.end_lineno, statement.end_col_offset = source.position(end)
     plan.module.tree.body.insert(place, ast.fix_missing_locations(statement))
