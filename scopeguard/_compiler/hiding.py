@@ -3,9 +3,14 @@
 That is the end of a `@region` function, of owners and of a loop guard. On any line, it would add
 steps to a debugger and take branches from coverage. So under the hook it has none, and runs as
 part of the line before. Outside functions a guard stays on its `for` line.
+
+From 3.13, CPython may run a block twice if it has a call and no line. So a hidden call must be safe
+to repeat, as `release` and `leave` are. The exit of a `with` is not, but repeating that unbalances
+the stack, which CPython refuses, and `Translation.code` then compiles with the cleanup visible.
 """
 
 import ast
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +22,8 @@ from scopeguard._compiler.tail_returns import return_at_tails
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Wrapper = ast.Try | ast.With
+# A debug build asserts that it never repeats a block.
+_WOULD_ABORT = sys.version_info >= (3, 13) and hasattr(sys, "gettotalrefcount")
 
 
 class Hideable(NamedTuple):
@@ -80,7 +87,9 @@ def restore_decorator(function: Function, wrappers: set[ast.stmt]) -> None:
 
 
 def hide(function: Function, wrappers: set[ast.stmt], runtime: str) -> None:
-    if not wrappers or blocks_inside(function) + _depth(function.body, wrappers) > MAX_BLOCKS:
+    if _WOULD_ABORT or not wrappers:
+        return
+    if blocks_inside(function) + _depth(function.body, wrappers) > MAX_BLOCKS:
         return
     return_at_tails(function.body, wrappers)
     inner = (each for each in own_statements(function.body) if not isinstance(each, DEFINITIONS))

@@ -92,8 +92,7 @@ class Translation:
         try:
             return self._compile(optimize, finish, hides_cleanup=True)
         except ValueError as error:
-            # From 3.13, CPython copies a block with no line that several jumps reach, and can lose
-            # track of the stack there. Exact coverage is then worth less than the module.
+            # See hiding.py. Exact coverage is worth less than the module.
             if "Invalid CFG" not in str(error):
                 raise
         return self._compile(optimize, finish, hides_cleanup=False)

@@ -67,6 +67,7 @@ SAMPLES = {
     "move of a choice": "move(f if c else None)  # SG205",
     "drop of a plain value": "drop(f)\nf = open(c)\ndrop(f)  # SG205",
     "returned in a list": "return [f]  # SG206",
+    "returned in a cast": "from typing import cast\nreturn cast(object, f)  # SG206",
     "returned by an alias": "g = f\nreturn g  # SG206",
     "returned in a lambda": "return lambda: f.read()  # SG206",
     "returned in a generator": "return (line for line in enumerate(f))  # SG206",

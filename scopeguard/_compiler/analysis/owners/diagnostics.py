@@ -204,6 +204,8 @@ def _read_later(function: OwningFunction, value: ast.expr) -> Iterator[ast.Name]
         now, later = [first.iter], [value.elt, *first.ifs, *rest]
     elif isinstance(value, ast.Call) and function.module.qualified(value.func) in _LAZY:
         now = value.args
+    elif isinstance(value, ast.Call) and function.module.qualified(value.func) == "typing.cast":
+        now = value.args[1:]
     for source in now:
         if isinstance(source, ast.Name):
             yield source
