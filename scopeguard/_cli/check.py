@@ -1,7 +1,6 @@
 """`scopeguard check`: the diagnostics of files and folders, as text, JSON or GitHub annotations."""
 
 import argparse
-import gc
 import json
 import os
 import sys
@@ -17,13 +16,13 @@ from scopeguard._compiler.analysis.borrows.names import Project
 from scopeguard._compiler.analysis.diagnose import diagnose
 from scopeguard._compiler.analysis.imports import ProjectImporter
 from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.collector import collector_held_back
 from scopeguard._compiler.reports import Diagnostic, Location
 from scopeguard._compiler.source import Source, SourceError
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable
 
 _UNREADABLE, _UNPARSABLE = "SG001", "SG002"
-_COLLECT_AFTER = 200_000  # allocations; at the default, collecting syntax trees takes half the time
 
 
 class Finding(NamedTuple):
@@ -46,13 +45,9 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     folders = [path for path in arguments.paths if os.path.isdir(path)]
     project = Project(ProjectImporter([*folders, settings.root or ".", "."]))
     findings = [_failure(error) for error in unlisted]
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_COLLECT_AFTER)
-    try:
+    with collector_held_back():
         for file in with_progress(files):
             findings += check_file(file, settings, project)
-    finally:
-        gc.set_threshold(*thresholds)
     _PRINTERS[arguments.format](findings)
     if arguments.format == "text":
         print(_summary(findings, len(files)), file=sys.stderr)

@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
+from scopeguard._compiler.collector import collector_held_back
 from scopeguard._compiler.excerpt import excerpt
 from scopeguard._compiler.pipeline import translate
 from scopeguard._compiler.reports import Diagnostic
@@ -14,8 +15,8 @@ from scopeguard._importer.compiled import Compiled, Finding
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable
 
-# The compiler borrows the recursion limit and the warning filters, and some releases of CPython
-# cannot build two syntax trees at once.
+# The compiler borrows the recursion limit, the collector and the warning filters, and some releases
+# of CPython cannot build two syntax trees at once.
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -32,7 +33,7 @@ def compile_module(
 ) -> Compiled:
     """`finish` may change the generated tree before Python compiles it."""
     source = Source.from_bytes(data, path)
-    with _lock:
+    with _lock, collector_held_back():
         translation = translate(source, settings, watch=watch, tree_only=True)
         code = translation.code(finish=(lambda tree: finish(tree, data, path)) if finish else None)
     sites = Counter[str](decision.kind for decision in translation.decisions if decision.lowered)
