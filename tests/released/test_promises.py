@@ -33,5 +33,6 @@ def public_names():
     exported = {
         f"{part}.{name}" for part in ("soa", "trail") for name in getattr(scopeguard, part).__all__
     }
-    generated = {f"rt.{name}" for name in vars(scopeguard.rt) if not name.startswith("_")}
+    # pytest adds names such as `@pytest_ar` to the modules of a plugin's package.
+    generated = {f"rt.{name}" for name in vars(scopeguard.rt) if name[0].isalpha()}
     return {*scopeguard.__all__, *exported, *generated}
