@@ -147,7 +147,7 @@ def two_threads(workers):
         request = ((REGION, STOCK), 3, "threaded", KERNELS["moneyness"].plain, size)
         one, two = (workers.best(*request, threads=count, calls=calls) for count in (1, 2))
         ours, stock = (100 * two[peer]["ns"] / one[peer]["ns"] for peer in (REGION, STOCK))
-        case = f"{plot.size_name(size)}, time a call with two threads against one / stock's"
+        case = f"{plot.size_name(size)}, scaling to two threads / stock's"
         yield Ratio(case, ours, stock, LEVEL, True, "%")
         case = f"{plot.size_name(size)}, time a call with two threads / stock"
         yield Ratio(case, two[REGION]["ns"] / 1000, two[STOCK]["ns"] / 1000, None, True, "µs")
