@@ -123,6 +123,11 @@ def test_a_failing_body_and_terminal(run):
     assert (type(alone), vars(alone), alone.__context__) == (ZeroDivisionError, {}, None)
 
 
+def test_exit_status_zero_never_hides_a_cleanup_failure(run):
+    failure = OSError("cleanup")
+    assert run(lambda: sys.exit(0), raising(lambda: failure)) is failure
+
+
 def test_a_terminal_that_raises_the_context_again_leaves_it_in_place(run):
     earlier = OSError("connection lost")
 
