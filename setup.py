@@ -19,7 +19,6 @@ def compiled_python() -> list[Extension]:
             if pxd.with_suffix(".py").exists()  # the others only declare C for those to use
         ],
         build_dir="build/cython",
-        cache="CYTHON_CACHE_DIR" in os.environ,
         compiler_directives={
             "language_level": 3,
             "annotation_typing": False,  # annotations are for mypy; the .pxd has the C types
