@@ -4,13 +4,16 @@ BIN := $(VENV)/bin
 NATIVE_SOURCES := setup.py $(shell find scopeguard/_runtime -name '*.py' -o -name '*.pxd' -o -name '*.[ch]')
 export SCOPEGUARD_REQUIRE_NATIVE := 1
 
-.PHONY: demo test lint bench native
+.PHONY: demo test test-all lint bench native
 
 demo: native
 	$(BIN)/scopeguard run examples/tour.py
 	$(BIN)/scopeguard diff examples/tour.py
 
 test: $(VENV)/with-test native
+	$(BIN)/python -m pytest -n auto -m "not slow" $(ARGS)
+
+test-all: $(VENV)/with-test native
 	$(BIN)/python -m pytest -n auto $(ARGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint

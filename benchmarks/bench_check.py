@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Ratio, best_times
-from scopeguard._compiler.analysis.borrows.names import Project
-from scopeguard._compiler.analysis.diagnose import diagnose
-from scopeguard._compiler.analysis.imports import ProjectImporter
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.checks.borrows.names import Project
+from scopeguard._compiler.checks.diagnose import diagnose
+from scopeguard._compiler.semantic.imports import ProjectImporter
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 LIBRARY = Path(sysconfig.get_path("stdlib"))

@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.harness import Ratio, best_times
 from scopeguard import LockedDict, LockedList, LockedSet, locked, set_verify_locks
 from scopeguard._compiler.pipeline import translate
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 SIZE = 10_000

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.harness import Ratio, best_times
 from scopeguard._compiler.pipeline import translate
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 ROUNDS = 300

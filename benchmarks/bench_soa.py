@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.harness import Ratio, best_times
 from scopeguard import soa
 from scopeguard._compiler.pipeline import translate
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 SIZE = 10_000

@@ -9,7 +9,7 @@ import textwrap
 import types
 
 from scopeguard._compiler.pipeline import translate
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 MODES = ("plain", "hooked", "rewritten")

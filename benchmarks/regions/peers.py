@@ -11,7 +11,7 @@ import textwrap
 from pathlib import Path
 
 from scopeguard._compiler.pipeline import translate
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 REGION, WRAPPER, STOCK, RISEN = "region", "region, not rewritten", "stock", "stock, risen"

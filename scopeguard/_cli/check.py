@@ -12,13 +12,13 @@ from typing import NamedTuple
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain, with_progress
 from scopeguard._cli.files import python_files
 from scopeguard._compiler import excerpt
-from scopeguard._compiler.analysis.borrows.names import Project
-from scopeguard._compiler.analysis.diagnose import diagnose
-from scopeguard._compiler.analysis.imports import ProjectImporter
-from scopeguard._compiler.analysis.module import Module
+from scopeguard._compiler.checks.borrows.names import Project
+from scopeguard._compiler.checks.diagnose import diagnose
 from scopeguard._compiler.collector import collector_held_back
 from scopeguard._compiler.reports import Diagnostic, Location
-from scopeguard._compiler.source import Source, SourceError
+from scopeguard._compiler.semantic.imports import ProjectImporter
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable
 

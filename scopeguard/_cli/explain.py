@@ -19,10 +19,10 @@ from scopeguard._cli.survey import Survey
 from scopeguard._cli.viewer.notes import caveat_of, counted, note_of, summary
 from scopeguard._cli.viewer.terminal import LEVEL_COLOURS, open_console
 from scopeguard._compiler import catalogue
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.excerpt import headline
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Decision, Location
+from scopeguard._compiler.semantic.module import Module
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable
 

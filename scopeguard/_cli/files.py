@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from scopeguard._compiler.source import SourceError
+from scopeguard._compiler.syntax.source import SourceError
 from scopeguard._settings import Settings
 
 _NEVER_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from scopeguard._cli.files import project_files
-from scopeguard._compiler.source import SourceError
+from scopeguard._compiler.syntax.source import SourceError
 
 
 def mirror(

@@ -15,7 +15,7 @@ from scopeguard._cli.unified import unified_diff
 from scopeguard._cli.writing import write_atomically
 from scopeguard._compiler.excerpt import render
 from scopeguard._compiler.pipeline import Translation
-from scopeguard._compiler.source import Source, SourceError
+from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable
 

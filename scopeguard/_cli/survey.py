@@ -7,7 +7,7 @@ from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, complain, with_progres
 from scopeguard._cli.files import python_files
 from scopeguard._cli.translating import translate_source
 from scopeguard._compiler.pipeline import Translation
-from scopeguard._compiler.source import Source, SourceError
+from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 
 T = TypeVar("T")

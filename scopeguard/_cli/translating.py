@@ -3,7 +3,7 @@
 import warnings
 
 from scopeguard._compiler.pipeline import Translation, translate
-from scopeguard._compiler.source import Source, SourceError
+from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 
 

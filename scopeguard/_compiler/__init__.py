@@ -1,1 +1,1 @@
-"""Source in; decisions, diagnostics and generated code out. `pipeline` is the way in."""
+"""Source in; decisions, diagnostics and generated code out. `session` is the way in."""

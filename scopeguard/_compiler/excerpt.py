@@ -4,7 +4,7 @@ import unicodedata
 from itertools import groupby
 
 from scopeguard._compiler.reports import Diagnostic, Location
-from scopeguard._compiler.source import LINE_END
+from scopeguard._compiler.syntax.source import LINE_END
 from scopeguard._terminal import printable
 
 _WIDEST = 160

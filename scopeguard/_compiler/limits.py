@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source
 
 MAX_CHARACTERS = 10_000_000
 # Levels of the syntax tree, where each `elif` and each term of a sum is one. CPython 3.12 cannot

@@ -12,26 +12,31 @@ from functools import partial
 from types import CodeType
 
 from scopeguard._compiler import limits
-from scopeguard._compiler.analysis.diagnose import diagnose
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.hiding import find_wrappers, hide, put_raises_last, restore_decorator
-from scopeguard._compiler.lowering.guards import lower_guards
-from scopeguard._compiler.lowering.owners import lower_owners
-from scopeguard._compiler.lowering.regions import lower_regions
-from scopeguard._compiler.lowering.runtime_import import import_runtime, import_runtime_in_tree
-from scopeguard._compiler.lowering.scopes import lower_scopes
-from scopeguard._compiler.lowering.unfold import unfold
-from scopeguard._compiler.lowering.unused_imports import remove_unused_imports
-from scopeguard._compiler.lowering.views import lower_views
-from scopeguard._compiler.lowering.watching import lower_watching
-from scopeguard._compiler.names import Names
-from scopeguard._compiler.plan import AS_WRITTEN, Plan
-from scopeguard._compiler.relocate import relocate
-from scopeguard._compiler.render import Unrenderable, render
+from scopeguard._compiler.backend.hiding import (
+    find_wrappers,
+    hide,
+    put_raises_last,
+    restore_decorator,
+)
+from scopeguard._compiler.backend.names import Names
+from scopeguard._compiler.backend.plan import AS_WRITTEN, Plan
+from scopeguard._compiler.backend.relocate import relocate
+from scopeguard._compiler.backend.render import Unrenderable, render
+from scopeguard._compiler.backend.source_map import SourceMap
+from scopeguard._compiler.backend.wraps import wrap_text, wrap_tree
+from scopeguard._compiler.checks.diagnose import diagnose
+from scopeguard._compiler.passes.guards import lower_guards
+from scopeguard._compiler.passes.owners import lower_owners
+from scopeguard._compiler.passes.regions import lower_regions
+from scopeguard._compiler.passes.runtime_import import import_runtime, import_runtime_in_tree
+from scopeguard._compiler.passes.scopes import lower_scopes
+from scopeguard._compiler.passes.unfold import unfold
+from scopeguard._compiler.passes.unused_imports import remove_unused_imports
+from scopeguard._compiler.passes.views import lower_views
+from scopeguard._compiler.passes.watching import lower_watching
 from scopeguard._compiler.reports import Decision, Diagnostic
-from scopeguard._compiler.source import Source, SourceError
-from scopeguard._compiler.source_map import SourceMap
-from scopeguard._compiler.wraps import wrap_text, wrap_tree
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 
 Lowering = Callable[[Plan], None]

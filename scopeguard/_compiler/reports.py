@@ -32,6 +32,12 @@ class Label(NamedTuple):
     text: str
 
 
+class Fix(NamedTuple):
+    """A safe change of the source that ends a finding. `Session.fixed` makes it."""
+
+    title: str  # as a menu would offer it
+
+
 class Diagnostic(NamedTuple):
     code: str
     severity: Literal["error", "warning"]
@@ -43,3 +49,4 @@ class Diagnostic(NamedTuple):
     stops_import: bool = True
     # A borrow finding never stops the import of an installed package.
     is_borrow: bool = False
+    fix: Fix | None = None

@@ -10,7 +10,7 @@ from scopeguard._compiler.collector import collector_held_back
 from scopeguard._compiler.excerpt import excerpt
 from scopeguard._compiler.pipeline import translate
 from scopeguard._compiler.reports import Diagnostic
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._importer.compiled import Compiled, Finding
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable

@@ -9,11 +9,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.borrows.names import Project
-from scopeguard._compiler.analysis.diagnose import diagnose
-from scopeguard._compiler.analysis.imports import ProjectImporter
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.checks.borrows.names import Project
+from scopeguard._compiler.checks.diagnose import diagnose
+from scopeguard._compiler.semantic.imports import ProjectImporter
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 IMPORTS = """\

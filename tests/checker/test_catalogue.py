@@ -7,8 +7,8 @@ import pytest
 
 from scopeguard._cli.check import check_file
 from scopeguard._compiler import catalogue
-from scopeguard._compiler.analysis.borrows.names import Project
-from scopeguard._compiler.analysis.imports import ProjectImporter
+from scopeguard._compiler.checks.borrows.names import Project
+from scopeguard._compiler.semantic.imports import ProjectImporter
 from scopeguard._settings import Settings
 from tests.modes import load, lower
 

@@ -222,7 +222,7 @@ def test_a_real_process_imports_no_rewriter_and_runs_nothing(tmp_path):
     write_files(tmp_path, {"app.py": "open('ran', 'w')\n" + dedent(WARNING) + ESCAPE})
     result = python("-X", "importtime", "-m", "scopeguard", "check", cwd=tmp_path)
     assert result.returncode == 1
-    assert "scopeguard._compiler.analysis.borrows" in result.stderr
+    assert "scopeguard._compiler.checks.borrows" in result.stderr
     assert "libcst" not in result.stderr and "numpy" not in result.stderr
     assert os.listdir(tmp_path) == ["app.py"]
 

@@ -13,8 +13,8 @@ import zipfile
 
 import pytest
 
-from scopeguard._compiler.analysis.borrows import library
-from scopeguard._compiler.analysis.borrows.kinds import Kind
+from scopeguard._compiler.checks.borrows import library
+from scopeguard._compiler.checks.borrows.kinds import Kind
 from tests.checker import cases
 
 # Not in every version, build or system.

@@ -2,8 +2,8 @@ import ast
 
 import pytest
 
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source
 from tests.modes import lower
 
 IMPORT = "from scopeguard import scoped\n"

@@ -6,7 +6,7 @@ import importlib.util
 import pytest
 
 from scopeguard._compiler.pipeline import translate
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 AWKWARD = """\

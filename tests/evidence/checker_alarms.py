@@ -10,8 +10,8 @@ from pathlib import Path
 
 from scopeguard._cli.check import check_file
 from scopeguard._compiler import excerpt
-from scopeguard._compiler.analysis.borrows.names import Project
-from scopeguard._compiler.analysis.imports import ProjectImporter
+from scopeguard._compiler.checks.borrows.names import Project
+from scopeguard._compiler.semantic.imports import ProjectImporter
 from scopeguard._settings import Settings
 
 PACKAGES = "Cython coverage dask hypothesis joblib libcst mypy networkx numpy setuptools"

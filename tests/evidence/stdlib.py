@@ -21,12 +21,12 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.analysis.statements import WITHS, is_docstring
+from scopeguard._compiler.backend.plan import Plan
+from scopeguard._compiler.backend.render import render
 from scopeguard._compiler.pipeline import translate
-from scopeguard._compiler.plan import Plan
-from scopeguard._compiler.render import render
-from scopeguard._compiler.source import Source, SourceError
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source, SourceError
+from scopeguard._compiler.syntax.statements import WITHS, is_docstring
 from scopeguard._settings import Settings
 
 HERE = Path(__file__).parent

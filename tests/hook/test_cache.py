@@ -99,7 +99,7 @@ def test_another_compiler_is_a_miss(project, shop, monkeypatch, request, change)
         monkeypatch.setattr(scopeguard, "__version__", "99")
     else:
         name = "guards.py" if change == "edit" else "new.py"
-        (home / "_compiler/lowering" / name).write_text("# changed")
+        (home / "_compiler/passes" / name).write_text("# changed")
     cache._compiler_stamp.cache_clear()
     project.load("shop")
     assert len(project.compiled) == 1

@@ -1,4 +1,4 @@
-"""CPython may run hidden cleanup twice: see `scopeguard/_compiler/hiding.py`."""
+"""CPython may run hidden cleanup twice: see `scopeguard/_compiler/backend/hiding.py`."""
 
 from scopeguard import LockedList, lock_count, locked, region_stats, rt
 

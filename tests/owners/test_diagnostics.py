@@ -5,9 +5,9 @@ import textwrap
 
 import pytest
 
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.owners import owner_diagnostics
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source
 
 HEADER = """\
 import contextlib, sys

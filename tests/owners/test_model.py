@@ -9,8 +9,8 @@ import types
 from random import Random
 
 import scopeguard
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.owners import owner_diagnostics
+from scopeguard._compiler.semantic.module import Module
 from tests.owners.resources import Failure, build
 
 PROGRAMS = int(os.environ.get("OWNER_PROGRAMS", 120))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.syntax.source import Source
 from tests.evidence.stdlib import with_scopes
 from tests.modes import load
 

@@ -10,10 +10,10 @@ from collections import Counter
 from itertools import product
 from random import Random
 
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.noraise import scalars
 from scopeguard._compiler.analysis.noraise.flow import Flow
-from scopeguard._compiler.source import Source
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.source import Source
 from tests.modes import load
 from tests.scopes.test_noraise import PRELUDE
 

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from scopeguard._cli.viewer.alignment import Row, Stretch, align, guess_origins, stretches
 from scopeguard._cli.viewer.comparison import compare_code
-from scopeguard._compiler.source_map import LineOrigin
+from scopeguard._compiler.backend.source_map import LineOrigin
 from tests.modes import lower
 from tests.viewer.samples import FILLER, READER, with_body
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
-from scopeguard._compiler.source_map import LineOrigin
+from scopeguard._compiler.backend.source_map import LineOrigin
 
 _SHORTEST_FOLD = 3  # a shorter one would take as much room as its lines
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from scopeguard._cli.viewer.alignment import Row, Stretch, align, guess_origins, stretches
 from scopeguard._cli.viewer.notes import Note, caveat_of, counted, is_quiet, notes_of
 from scopeguard._cli.viewer.panes import Pane
+from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Location
-from scopeguard._compiler.source import Source, SourceError, Span, indentation_of
-from scopeguard._compiler.source_map import SourceMap
+from scopeguard._compiler.syntax.source import Source, SourceError, Span, indentation_of
 from scopeguard._terminal import printable
 
 _DEFINITION = re.compile(r"\s*((?:async\s+)?def|class)\s+(\w+)")

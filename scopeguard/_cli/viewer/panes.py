@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pygments.lexers.python import PythonLexer  # type: ignore[import-untyped]
 from pygments.token import Token  # type: ignore[import-untyped]
 
-from scopeguard._compiler.source import Source, Span
+from scopeguard._compiler.syntax.source import Source, Span
 from scopeguard._terminal import printable
 
 _SYNTAX = {

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator, Mapping
 
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.analysis.statements import DEFINITIONS, LOOPS, TRIES, WITHS, suites
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.statements import DEFINITIONS, LOOPS, TRIES, WITHS, suites
 
 # Of the twenty, a generator's frame and an inlined comprehension may each take one.
 MAX_BLOCKS = 18

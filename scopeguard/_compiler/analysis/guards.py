@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.shapes import Shape, Shapes
+from scopeguard._compiler.semantic.module import Module
 
 _SUSPENSIONS = (ast.Await, ast.Yield, ast.YieldFrom, ast.AsyncFor, ast.AsyncWith)
 _DISPLAYS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)

@@ -9,7 +9,6 @@ import re
 import sys
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.noraise.functions import (
     accepts,
     declares_noraise,
@@ -17,7 +16,8 @@ from scopeguard._compiler.analysis.noraise.functions import (
     is_bare_function,
     is_defined_before,
 )
-from scopeguard._compiler.analysis.statements import FUNCTIONS, LOOPS, own_statements
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import FUNCTIONS, LOOPS, own_statements
 
 SCOPED = "scopeguard.scoped"
 AFFINE = "scopeguard.affine"

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis import markers
-from scopeguard._compiler.analysis.bindings import Binding, Scope
-from scopeguard._compiler.analysis.module import Function, Module
-from scopeguard._compiler.analysis.statements import FUNCTIONS
+from scopeguard._compiler.semantic import markers
+from scopeguard._compiler.semantic.bindings import Binding, Scope
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import FUNCTIONS
 
 _CLASSES = {f"scopeguard.{name}": name for name in ("LockedList", "LockedDict", "LockedSet")}
 _VIEWS = ("keys", "values", "items")

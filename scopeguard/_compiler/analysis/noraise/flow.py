@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 
-from scopeguard._compiler.analysis.bindings import import_binding, parameters, target_names
-from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.noraise.scalars import INT, UNKNOWN, Types
-from scopeguard._compiler.analysis.statements import DEFINITIONS, LOOPS, TRIES, WITHS, suites
+from scopeguard._compiler.semantic.bindings import import_binding, parameters, target_names
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import DEFINITIONS, LOOPS, TRIES, WITHS, suites
 
 # The definitely bound locals. Where control cannot reach, there is None in place of a state.
 State = dict[str, Types]

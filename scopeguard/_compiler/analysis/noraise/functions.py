@@ -2,8 +2,8 @@
 
 import ast
 
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.analysis.statements import DEFINITIONS, FUNCTIONS
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS
 
 NORAISE = "scopeguard.noraise"
 _MARKERS = (NORAISE, "scopeguard.affine")

@@ -4,13 +4,13 @@ import ast
 import builtins
 from collections.abc import Iterator
 
-from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.noraise.functions import (
     declares_noraise,
     definition_of,
     is_bare_function,
 )
-from scopeguard._compiler.analysis.statements import (
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import (
     FUNCTIONS,
     TRIES,
     WITHS,

@@ -6,7 +6,6 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.noraise import scalars
 from scopeguard._compiler.analysis.noraise.flow import Flow, State, operation
 from scopeguard._compiler.analysis.noraise.functions import (
@@ -17,7 +16,8 @@ from scopeguard._compiler.analysis.noraise.functions import (
     is_defined_before,
 )
 from scopeguard._compiler.analysis.noraise.scalars import UNKNOWN, Types
-from scopeguard._compiler.analysis.statements import LOOPS, TRIES, WITHS, own_statements
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import LOOPS, TRIES, WITHS, own_statements
 
 _LONGEST_QUOTE = 40
 

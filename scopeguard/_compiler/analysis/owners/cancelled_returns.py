@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.owners.sites import OwningFunction, Role
-from scopeguard._compiler.analysis.statements import LOOPS, TRIES, WITHS, own_statements
+from scopeguard._compiler.syntax.statements import LOOPS, TRIES, WITHS, own_statements
 
 
 class Resumption(NamedTuple):

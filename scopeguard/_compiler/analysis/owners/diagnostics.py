@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Collection, Iterator
 
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.owners.flow import Fact, Flow, Status
 from scopeguard._compiler.analysis.owners.sites import (
     DROP,
@@ -13,9 +12,10 @@ from scopeguard._compiler.analysis.owners.sites import (
     assigned_pairs,
     find_owners,
 )
-from scopeguard._compiler.analysis.statements import own_statements
-from scopeguard._compiler.names import Names
+from scopeguard._compiler.backend.names import Names
 from scopeguard._compiler.reports import Diagnostic, Label
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.statements import own_statements
 
 _LAZY = frozenset(f"builtins.{name}" for name in ("enumerate", "filter", "iter", "map", "zip"))
 

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.owners.sites import Loop, OwningFunction, Role
-from scopeguard._compiler.analysis.statements import (
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.statements import (
     COMPREHENSIONS,
     DEFINITIONS,
     FUNCTIONS,

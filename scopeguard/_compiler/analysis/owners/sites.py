@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, blocks_inside
-from scopeguard._compiler.analysis.module import Function, Module
-from scopeguard._compiler.analysis.statements import LOOPS
-from scopeguard._compiler.names import Names
+from scopeguard._compiler.backend.names import Names
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import LOOPS
 
 OWN, MOVE, DROP = "scopeguard.own", "scopeguard.move", "scopeguard.drop"
 AFFINE = "scopeguard.affine"

@@ -3,11 +3,11 @@
 import ast
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.bindings import Binding, Scope, parameters
-from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.regions.sites import own_nodes
 from scopeguard._compiler.analysis.regions.values import Holds, Values, is_consumed_at_once
-from scopeguard._compiler.analysis.statements import DEFINITIONS
+from scopeguard._compiler.semantic.bindings import Binding, Scope, parameters
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 _FINAL = ("typing.Final", "typing_extensions.Final")
 # `type X = ...` is new in 3.12.

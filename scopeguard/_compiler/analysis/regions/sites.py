@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.module import Function, Module
-from scopeguard._compiler.analysis.statements import FUNCTIONS, is_docstring
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import FUNCTIONS, is_docstring
 
 MARKER = "scopeguard.region"
 

@@ -11,11 +11,11 @@ from enum import Flag, auto
 from functools import reduce
 from operator import or_
 
-from scopeguard._compiler.analysis.bindings import Scope
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.regions import known_calls
 from scopeguard._compiler.analysis.regions.known_calls import Result
 from scopeguard._compiler.analysis.regions.sites import own_nodes
+from scopeguard._compiler.semantic.bindings import Scope
+from scopeguard._compiler.semantic.module import Module
 
 _DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
 _TYPE_PACKAGES = ("builtins.", "collections.", "numpy.typing.", "typing.")

@@ -7,8 +7,6 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.bindings import Scope, target_names
-from scopeguard._compiler.analysis.module import Function, Module
 from scopeguard._compiler.analysis.regions.release import Locals
 from scopeguard._compiler.analysis.regions.sites import covered_decorators, is_resumable, own_nodes
 from scopeguard._compiler.analysis.regions.values import (
@@ -18,6 +16,8 @@ from scopeguard._compiler.analysis.regions.values import (
     arguments_of,
     has_slice,
 )
+from scopeguard._compiler.semantic.bindings import Scope, target_names
+from scopeguard._compiler.semantic.module import Function, Module
 
 REWINDS = "proven to rewind"
 MAY_RETIRE = "may retire"

@@ -7,16 +7,16 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.bindings import Binding
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.analysis.statements import (
+from scopeguard._compiler.analysis.views.evidence import ViewEvidence
+from scopeguard._compiler.semantic.bindings import Binding
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.statements import (
     COMPREHENSIONS,
     DEFINITIONS,
     LOOPS,
     TRIES,
     WITHS,
 )
-from scopeguard._compiler.analysis.views.evidence import ViewEvidence
 
 _CONSUMERS = frozenset(
     {f"builtins.{name}" for name in ("all", "any", "list", "max", "min", "set", "sorted", "sum")}

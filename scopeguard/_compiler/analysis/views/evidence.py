@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
-from scopeguard._compiler.analysis.bindings import Binding, target_names
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.analysis.statements import FUNCTIONS, WITHS
+from scopeguard._compiler.semantic.bindings import Binding, target_names
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.statements import FUNCTIONS, WITHS
 
 _SOA = "scopeguard.soa"
 _VIEW_TYPES = (f"{_SOA}.ReadView", f"{_SOA}.WriteView")

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.bindings import parameters
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.watching.privacy import Privacy
 from scopeguard._compiler.analysis.watching.spelling import (
     CHANGE_MARKS,
@@ -15,6 +13,8 @@ from scopeguard._compiler.analysis.watching.spelling import (
     last_name,
 )
 from scopeguard._compiler.analysis.watching.values import Values
+from scopeguard._compiler.semantic.bindings import parameters
+from scopeguard._compiler.semantic.module import Module
 
 _METHODS = frozenset(
     """

@@ -3,9 +3,9 @@
 import ast
 from functools import cached_property
 
-from scopeguard._compiler.analysis.module import FORMATTED_STRINGS, Module
-from scopeguard._compiler.analysis.statements import DEFINITIONS
 from scopeguard._compiler.analysis.watching.spelling import last_name
+from scopeguard._compiler.semantic.module import FORMATTED_STRINGS, Module
+from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 MARKER = "scopeguard.guarded"
 LOWERED_MARKER = "scopeguard.rt.watching"

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.watching.spelling import is_new_container, is_scalar
+from scopeguard._compiler.semantic.module import Module
 
 _TRANSPARENT = frozenset({"enumerate", "zip", "reversed"})
 _UNCHANGING = frozenset({"range", "tuple", "frozenset", "map", "filter"})

@@ -4,9 +4,6 @@ import ast
 from collections import defaultdict
 from functools import cached_property
 
-from scopeguard._compiler.analysis.bindings import Binding, Scope
-from scopeguard._compiler.analysis.module import Module
-from scopeguard._compiler.analysis.statements import COMPREHENSIONS, FUNCTIONS, LOOPS
 from scopeguard._compiler.analysis.watching.spelling import (
     CHANGE_MARKS,
     called_name,
@@ -14,6 +11,9 @@ from scopeguard._compiler.analysis.watching.spelling import (
     is_new_container,
     last_name,
 )
+from scopeguard._compiler.semantic.bindings import Binding, Scope
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.syntax.statements import COMPREHENSIONS, FUNCTIONS, LOOPS
 
 Position = tuple[int, int]
 _NEVER = (1 << 62, 0)

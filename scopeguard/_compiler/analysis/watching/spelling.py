@@ -2,7 +2,7 @@
 
 import ast
 
-from scopeguard._compiler.analysis.module import FORMATTED_STRINGS
+from scopeguard._compiler.semantic.module import FORMATTED_STRINGS
 
 # The calls that an earlier rewrite has put around changes.
 CHANGE_MARKS = frozenset(

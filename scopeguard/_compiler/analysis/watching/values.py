@@ -4,14 +4,14 @@ import ast
 from collections import defaultdict
 from functools import cached_property
 
-from scopeguard._compiler.analysis.bindings import Binding
-from scopeguard._compiler.analysis.module import Module
 from scopeguard._compiler.analysis.watching.spelling import (
     called_name,
     is_scalar,
     is_scalar_type,
     last_name,
 )
+from scopeguard._compiler.semantic.bindings import Binding
+from scopeguard._compiler.semantic.module import Module
 
 Evidence = tuple[ast.expr | None, ast.expr | None]  # a value and an annotation
 

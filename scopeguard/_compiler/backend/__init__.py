@@ -1,0 +1,1 @@
+"""Prints generated code, and leads from it back to the user's lines."""

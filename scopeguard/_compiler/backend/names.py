@@ -1,0 +1,87 @@
+"""Names for generated code that cannot collide with the user's."""
+
+import ast
+import re
+import unicodedata
+from collections import Counter
+from functools import cached_property
+
+from scopeguard._compiler.semantic.module import Module
+
+PREFIX = "_sg"
+RUNTIME = "scopeguard.rt"
+_NAMESPACE_READERS = frozenset({"locals", "vars", "dir", "eval", "exec"})
+
+
+class Names:
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._counts: Counter[tuple[ast.AST, str]] = Counter()
+        self._given: set[tuple[ast.AST, str]] = set()
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        # Python folds identifiers to NFKC, so two spellings can be one name.
+        text = unicodedata.normalize("NFKC", self._module.source.text)
+        return set(re.findall(rf"{PREFIX}\w*", text))
+
+    @cached_property
+    def runtime(self) -> str:
+        """The name of `scopeguard.rt`: an earlier rewrite's, unless something else binds it."""
+        for name in sorted(self._taken):
+            scopes = self._module.scopes.values()
+            bindings = [binding for scope in scopes for binding in scope.bindings.get(name, ())]
+            if {binding.imported for binding in bindings} == {RUNTIME} and self._only_read(name):
+                return name
+        return self._unused(PREFIX, self._module.tree)
+
+    def _only_read(self, name: str) -> bool:
+        """Whether no lambda or comprehension binds it either."""
+        by_type = self._module.index.by_type
+        return not any(node.arg == name for node in by_type.get(ast.arg, ())) and all(
+            isinstance(node.ctx, ast.Load) for node in by_type.get(ast.Name, ()) if node.id == name
+        )
+
+    def fresh(self, hint: str, near: ast.AST) -> str:
+        return self._unused(f"{PREFIX}_{hint}", self._home(near))
+
+    def _unused(self, stem: str, home: ast.AST) -> str:
+        while True:
+            self._counts[home, stem] += 1
+            count = self._counts[home, stem]
+            name = stem if count == 1 else f"{stem}{count}"
+            if name not in self._taken and (home, name) not in self._given:
+                self._given.add((home, name))
+                return name
+
+    def _home(self, node: ast.AST) -> ast.AST:
+        """The scope that gets the temporaries for a node: for a `def`, its own."""
+        return node if node in self._module.scopes else self._module.scope_of(node).node
+
+    def why_no_temporaries(self, near: ast.AST) -> str | None:
+        home = self._home(near)
+        if isinstance(home, ast.ClassDef):
+            return "a temporary in a class body would become a member of the class"
+        if reader := self._namespace_readers.get(home):
+            return f"`{reader}` would see a temporary"
+        return None
+
+    @cached_property
+    def _namespace_readers(self) -> dict[ast.AST, str]:
+        module = self._module
+        readers: dict[ast.AST, str] = {}
+        for node in module.index.by_type.get(ast.Name, ()):
+            if node.id in _NAMESPACE_READERS and self._may_read_namespace(node):
+                scope = module.scope_of(node)
+                # From 3.12 a comprehension shares the frame around it.
+                while scope.parent and scope.node not in module.scopes:
+                    scope = scope.parent
+                readers[scope.node] = node.id
+        return readers
+
+    def _may_read_namespace(self, name: ast.Name) -> bool:
+        call = self._module.parent(name)
+        arguments = call.args if isinstance(call, ast.Call) and call.func is name else []
+        if name.id in ("vars", "dir") and arguments and not isinstance(arguments[0], ast.Starred):
+            return False  # it reads that object instead
+        return self._module.may_be(name, f"builtins.{name.id}")

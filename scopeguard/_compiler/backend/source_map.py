@@ -1,0 +1,75 @@
+"""Where each character of generated text came from."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scopeguard._compiler.syntax.source import Source, Span
+
+
+class Segment(NamedTuple):
+    """Generated text from `start` to the next segment: a copy of `origin`, or new text for it."""
+
+    start: int
+    origin: Span
+    copied: bool
+
+
+class LineOrigin(NamedTuple):
+    line: int
+    changed: bool  # in more than its indentation
+
+
+class SourceMap:
+    def __init__(self, original: Source, generated: Source, segments: list[Segment]) -> None:
+        self.original = original
+        self.generated = generated
+        self.segments = segments
+        self._starts = [segment.start for segment in segments]
+
+    @classmethod
+    def identity(cls, source: Source) -> "SourceMap":
+        return cls(source, source, [Segment(0, Span(0, len(source.text)), copied=True)])
+
+    def segment_at(self, offset: int) -> Segment:
+        return self.segments[bisect_right(self._starts, offset) - 1]
+
+    def origin(self, span: Span) -> Span:
+        """The span of the user's source that a span of generated text stands for."""
+        first, last = self.segment_at(span.start), self.segment_at(max(span.end - 1, span.start))
+        start = first.origin.start + (span.start - first.start if first.copied else 0)
+        end = last.origin.start + span.end - last.start if last.copied else last.origin.end
+        if start <= end:
+            return Span(start, end)
+        # The pieces were reordered, so one end has to speak for the whole.
+        return last.origin if first.copied and not last.copied else Span(start, first.origin.end)
+
+    def then(self, generated: Source, segments: list[Segment]) -> "SourceMap":
+        """This map, continued by a further rewrite of its generated text."""
+        if self.generated is not self.original:
+            segments = [part for segment in segments for part in self._trace(segment)]
+        return SourceMap(self.original, generated, segments)
+
+    def _trace(self, segment: Segment) -> Iterator[Segment]:
+        if not segment.copied:
+            yield segment._replace(origin=self.origin(segment.origin))
+            return
+        position, end = segment.origin
+        while position < end:
+            index = bisect_right(self._starts, position)
+            stop = min(end, self._starts[index]) if index < len(self._starts) else end
+            start = segment.start + position - segment.origin.start
+            yield Segment(start, self.origin(Span(position, stop)), self.segments[index - 1].copied)
+            position = stop
+
+    def line_origins(self) -> list[LineOrigin]:
+        """For each generated line, the line of the user's source that it belongs to."""
+        origins = []
+        for start, text in zip(self.generated.line_starts, self.generated.lines, strict=True):
+            code = start + len(text) - len(text.lstrip())
+            line = self.original.line_at(self.origin(Span(code, code)).start)
+            same = self.segment_at(code).copied
+            origins.append(
+                LineOrigin(line, not same or text.strip() != self.original.lines[line - 1].strip())
+            )
+        return origins

@@ -1,0 +1,1 @@
+"""One family of diagnostics a file or folder."""

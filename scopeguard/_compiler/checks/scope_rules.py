@@ -1,0 +1,146 @@
+"""The rules about a `with` block that need no flow: no rebinding of a borrow, and no `yield`."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from scopeguard._compiler.checks.borrows.acquisitions import scoped_arguments
+from scopeguard._compiler.checks.borrows.inference import Inference
+from scopeguard._compiler.checks.borrows.library import MANAGER_DECORATORS
+from scopeguard._compiler.checks.borrows.names import Project
+from scopeguard._compiler.reports import Diagnostic, Label
+from scopeguard._compiler.semantic.bindings import Binding, target_names
+from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.statements import DEFINITIONS, WITHS
+
+# Other libraries' decorators that always resume the generator, by the end of their name.
+_RESUMING = ("fixture", "contextmanager", "hookimpl", "lifespan")
+_IN_PLACE = re.compile(r"__i(add|sub|mul|matmul|truediv|floordiv|mod|pow|[lr]shift|and|x?or)__")
+_OTHER_SCOPES = (ast.stmt, ast.comprehension, ast.Lambda)
+
+
+def rebinding_diagnostics(module: Module) -> Iterator[Diagnostic]:
+    borrows: dict[ast.AST, dict[str, ast.Name]] = {}
+    variables = {}
+    blocks: list[ast.With | ast.AsyncWith] = [*module.nodes(ast.With), *module.nodes(ast.AsyncWith)]
+    for statement in blocks:
+        for item in _items(module, statement, "scopeguard.scoped"):
+            for name in target_names(item.optional_vars) if item.optional_vars else ():
+                borrows.setdefault(statement, {}).setdefault(name.id, name)
+                variables[module.scope_of(name).owner(name.id), name.id] = True
+    for owner, variable in variables:
+        for binding in dict.fromkeys(owner.bindings.get(variable, ())):
+            for target in _targets(binding, variable):
+                around = (
+                    borrows.get(block, {}).get(variable) for block in module.ancestors(target)
+                )
+                earlier = (each for each in around if each and _precedes(module, each, target))
+                borrow = next(earlier, None)
+                updates = isinstance(binding.node, ast.AugAssign)
+                if borrow and not (updates and _may_update_in_place(module, borrow)):
+                    yield _rebound(module, borrow, target, binding.kind == "deletion")
+
+
+def _precedes(module: Module, first: ast.AST, second: ast.AST) -> bool:
+    return module.location(first) < module.location(second)
+
+
+def yield_diagnostics(module: Module) -> Iterator[Diagnostic]:
+    for node in module.nodes(ast.Yield, ast.YieldFrom):
+        function = module.function_of(node)
+        if function is None:
+            continue
+        blocks = list(_blocks_around(module, node))
+        regions = [item for each in blocks for item in _items(module, each, "scopeguard.region")]
+        scopes = [item for each in blocks for item in _items(module, each, "scopeguard.scoped")]
+        if regions:
+            yield Diagnostic(
+                "SG401",
+                "error",
+                module.location(node),
+                "`yield` inside a region: the caller's arrays would be allocated in it",
+                "put `@region` on the generator, or end the block before the `yield`",
+                (Label(module.location(regions[0].context_expr), "the region starts here"),),
+            )
+        elif scopes and not _is_always_resumed(module, function):
+            site = scopes[0].optional_vars or scopes[0].context_expr
+            yield Diagnostic(
+                "SG107",
+                "warning",
+                module.location(node),
+                "`yield` inside a scope: the resource stays open until the generator is finished",
+                "open the resource in the caller and pass it in, or close this generator there",
+                (Label(module.location(site), "closed when this block ends"),),
+                stops_import=False,
+                is_borrow=True,
+            )
+
+
+def _items(module: Module, statement: ast.With | ast.AsyncWith, marker: str) -> list[ast.withitem]:
+    return [
+        item
+        for item in statement.items
+        if isinstance(item.context_expr, ast.Call)
+        and module.presumed(item.context_expr.func) == marker
+    ]
+
+
+def _blocks_around(module: Module, node: ast.AST) -> Iterator[ast.With | ast.AsyncWith]:
+    """The `with` statements of its own function whose bodies hold a node, innermost first."""
+    for parent in module.ancestors(node):
+        if isinstance(parent, DEFINITIONS):
+            break
+        if isinstance(parent, WITHS) and isinstance(node, ast.stmt):
+            yield parent
+        node = parent
+
+
+def _is_always_resumed(module: Module, function: Function) -> bool:
+    for decorator in function.decorator_list:
+        head = decorator.func if isinstance(decorator, ast.Call) else decorator
+        name = module.qualified(head) or getattr(head, "attr", None) or getattr(head, "id", "")
+        if name in MANAGER_DECORATORS or str(name).endswith(_RESUMING):
+            return True
+    return False
+
+
+def _may_update_in_place(module: Module, borrow: ast.Name) -> bool:
+    """Whether `view *= 2` may give the same object back, as it does for an array or a list."""
+    item = module.parent(borrow)
+    namespace = Project().namespace(module, module.scope_of(borrow))
+    scoped = isinstance(item, ast.withitem) and scoped_arguments(namespace, item.context_expr)
+    acquired = Inference().acquisitions.under_scoped(namespace, *scoped) if scoped else None
+    if acquired is None:
+        return True
+    kind = acquired.bound[0].kind
+    if kind.methods:
+        return any(_IN_PLACE.fullmatch(name) for name in kind.methods)
+    return kind.noun in ("view", "value", "resource")
+
+
+def _targets(binding: Binding, variable: str) -> list[ast.AST]:
+    """Where in its statement a binding names the variable."""
+    found: list[ast.AST] = []
+    pending = [] if binding.kind in ("annotation", "parameter") else [binding.node]
+    for node in pending:
+        if isinstance(node, ast.Name):
+            if node.id == variable and not isinstance(node.ctx, ast.Load):
+                found.append(node)
+        elif variable in (getattr(node, field, None) for field in ("asname", "name", "rest")):
+            found.append(node)
+        children = ast.iter_child_nodes(node)
+        pending.extend(each for each in children if not isinstance(each, _OTHER_SCOPES))
+    return found
+
+
+def _rebound(module: Module, borrow: ast.Name, target: ast.AST, deleted: bool) -> Diagnostic:
+    verb = "deleted" if deleted else "rebound"
+    return Diagnostic(
+        "SG104",
+        "error",
+        module.location(target),
+        f"`{borrow.id}` is a borrow, and cannot be {verb} inside its scope",
+        "remove the `del`: the block ends it" if deleted else "give the new value another name",
+        (Label(module.location(borrow), "bound until this block ends"),),
+        is_borrow=True,
+    )

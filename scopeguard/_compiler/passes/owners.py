@@ -1,0 +1,89 @@
+"""Lowers `own`, `move` and `drop` to calls on one `Owners` object for each function.
+
+Runs before scopes are lowered, so that it sees `with scoped(owner)`. Whether a name still owns
+its resource is tracked at run time, so the output is right whatever path is taken.
+"""
+
+import ast
+
+from scopeguard._compiler.analysis.owners.cancelled_returns import resumptions
+from scopeguard._compiler.analysis.owners.sites import (
+    Mention,
+    OwningFunction,
+    Role,
+    find_owners,
+)
+from scopeguard._compiler.backend.pieces import Code
+from scopeguard._compiler.backend.plan import Plan
+
+
+def lower_owners(plan: Plan) -> None:
+    functions, misplaced = find_owners(plan.module)
+    for call, reason, advice in misplaced:
+        plan.decline("owner", call, reason, advice)
+    for function in functions:
+        if why := function.why_not_lowered(plan.names):
+            for acquisition in function.acquisitions:
+                plan.decline("owner", acquisition.call, why)
+        else:
+            _Lowering(plan, function).run()
+
+
+class _Lowering:
+    def __init__(self, plan: Plan, function: OwningFunction) -> None:
+        self.plan = plan
+        self.function = function
+        self.owners = plan.fresh("owners", function.node)
+
+    def run(self) -> None:
+        # Of two edits with one span the earlier goes outside, so these run from the outside in.
+        function = self.function
+        extent = function.extent
+        self.wrap(extent, "with {rt}.Owners() as {owners}:", extent[0])
+        for loop in function.loops:
+            self.wrap(loop.body, "with {owners}:", loop)
+        for statement, is_after, line_of in resumptions(function):
+            cancel = self.plan.code("{owners}.cancel_return()", line_of, owners=self.owners)
+            self.insert(cancel, statement, is_after=is_after)
+        self.acquire()
+        for name, mention in function.mentions.items():
+            if (name.lineno, name.col_offset) >= (extent[0].lineno, extent[0].col_offset):
+                self.mention(name, mention)
+
+    def wrap(self, statements: list[ast.stmt], header: str, at: ast.stmt) -> None:
+        body = self.plan.layout.extent(statements)
+        code = self.plan.code(header + "\n    {body}", at, owners=self.owners, body=body)
+        self.plan.replace(statements, code)
+
+    def insert(self, new: Code, statement: ast.stmt, *, is_after: bool) -> None:
+        template = "{old}\n{new}" if is_after else "{new}\n{old}"
+        old = self.plan.layout.extent([statement])
+        self.plan.replace(statement, self.plan.code(template, new.anchor, new=new, old=old))
+
+    def acquire(self) -> None:
+        for _, target, call, loop in self.function.acquisitions:
+            self.redirect(call, target, "own")
+            outcome = f"ends with the {'iteration' if loop else 'function'}"
+            reason = f"`{target.id}` is ended on every way out, unless it has been moved or dropped"
+            self.plan.decide("owner", call, outcome, reason)
+
+    def mention(self, name: ast.Name, mention: Mention) -> None:
+        role, site = mention
+        if role in (Role.MOVE, Role.DROP) and isinstance(site, ast.Call):
+            self.redirect(site, name, role.name.lower())
+        elif role in (Role.REACQUIRE, Role.TERMINATE):
+            self.plan.replace_expression(name, self.call(name, "move({name})", name))
+        elif role is Role.RETURN:
+            self.plan.replace_expression(name, self.call(name, "returning({name})", name))
+        elif role is Role.METHOD and isinstance(site, ast.Attribute):
+            calling = self.call(name, f'calling({{name}}, "{site.attr}")', name)
+            self.plan.replace_expression(name, calling)
+        elif role is Role.STORE and isinstance(site, ast.stmt):
+            # After the store, so that the owner still ends if the store fails.
+            self.insert(self.call(name, "move({name})", site), site, is_after=True)
+
+    def redirect(self, call: ast.Call, name: ast.Name, method: str) -> None:
+        self.plan.replace_expression(call.func, self.call(name, method, call.func))
+
+    def call(self, name: ast.Name, method: str, at: ast.AST) -> Code:
+        return self.plan.code('{owners}["{name}"].' + method, at, owners=self.owners, name=name.id)

@@ -1,0 +1,174 @@
+"""Replaces each `scoped(...)` item of a `with` by the cheapest code that behaves the same.
+
+This file picks the form and gives the reason; `scopes_forms` writes it.
+"""
+
+import ast
+from itertools import groupby
+from typing import NamedTuple
+
+from scopeguard._compiler.analysis import scopes
+from scopeguard._compiler.analysis.noraise import Obstacle, Prover, quote
+from scopeguard._compiler.analysis.scopes import (
+    Acquisition,
+    AffineClass,
+    AffineGenerator,
+    Evidence,
+    File,
+    ImportedFunction,
+    With,
+)
+from scopeguard._compiler.backend.plan import AS_WRITTEN, Plan
+from scopeguard._compiler.backend.templates import Hole
+from scopeguard._compiler.passes.scopes_forms import SharedNames, Site, plain_with
+
+STRAIGHT_LINE = "straight-line"
+INLINE = "inline try/finally"
+REAL_WITH = "real with"
+
+
+class _Choice(NamedTuple):
+    acquired: Acquisition
+    evidence: Evidence | None
+    outcome: str
+    reason: str
+    advice: str = ""
+    cause: ast.AST | None = None
+
+
+def lower_scopes(plan: Plan) -> None:
+    module = plan.module
+    if "scoped" not in module.source.text:
+        return
+    calls = [call for call in module.nodes(ast.Call) if module.may_be(call.func, scopes.SCOPED)]
+    acquisitions = {call: found for call in calls if (found := _acquisition(plan, call))}
+    holders = (module.parent(module.parent(call)) for call in acquisitions)
+    prover, names = Prover(module), SharedNames(plan)
+    for statement in dict.fromkeys(holders):
+        assert isinstance(statement, With)
+        choices = {
+            item: _choose(plan, prover, statement, acquisitions[item.context_expr])
+            for item in statement.items
+            if isinstance(item.context_expr, ast.Call) and item.context_expr in acquisitions
+        }
+        for item, choice in list(choices.items()):
+            if choice.outcome == AS_WRITTEN:
+                plan.decline("scope", choice.acquired.call, choice.reason, choice.advice)
+                del choices[item]
+        if choices:
+            _lower_statement(plan, names, statement, choices)
+
+
+def _acquisition(plan: Plan, call: ast.Call) -> Acquisition | None:
+    """The parts of the call. Where it cannot be lowered, declines it."""
+    item = plan.module.parent(call)
+    if plan.module.qualified(call.func) != scopes.SCOPED:
+        reason = "another binding, or a later `import *`, may give the name another meaning"
+        plan.decline(
+            "scope", call, reason, "bind it once, by an import that follows any `import *`"
+        )
+    elif not isinstance(item, ast.withitem):
+        reason = "it is not an item of a `with` statement"
+        plan.decline("scope", call, reason, "write `with scoped(...)`")
+    elif acquired := scopes.acquisition(call, item.optional_vars):
+        return acquired
+    else:
+        reason = "its arguments are not plainly a value and then a terminal"
+        plan.decline("scope", call, reason, "write `scoped(value)` or `scoped(value, terminal)`")
+    return None
+
+
+def _choose(plan: Plan, prover: Prover, statement: With, acquired: Acquisition) -> _Choice:
+    evidence = None if acquired.terminal else _usable_evidence(plan, statement, acquired)
+    value = quote(plan.module, acquired.value)
+    if not acquired.terminal and not evidence:
+        reason = f"{value} may be a lock, and only `with` is atomic against Ctrl-C"
+        advice = "if it needs no `__enter__` and is not a lock, write `scoped(value, terminal)`"
+        return _Choice(acquired, None, REAL_WITH, reason, advice)
+    if scopes.is_retyped(plan.module, acquired.target):
+        reason = "another `with` binds the name to another type, which mypy allows only there"
+        return _Choice(acquired, None, AS_WRITTEN, reason, "give this one a name of its own")
+    inline = _Choice(acquired, evidence, INLINE, _why_inline(evidence, value))
+    kept = f"{inline.reason}; not straight-line, because"
+    if not scopes.has_noraise_terminal(plan.module, statement, acquired, evidence):
+        return inline._replace(reason=f"{kept} the terminal is not known to be `@noraise`")
+    if not plan.settings.straight_line:
+        return inline._replace(reason=f"{kept} `straight-line` is off")
+    if obstacle := _obstacle(plan, prover, statement, evidence):
+        return inline._replace(reason=f"{kept} {obstacle.reason}", cause=obstacle.node)
+    reason = "the terminal is `@noraise`, and the body is proven not to raise"
+    return inline._replace(outcome=STRAIGHT_LINE, reason=reason)
+
+
+def _usable_evidence(plan: Plan, statement: With, acquired: Acquisition) -> Evidence | None:
+    evidence = scopes.evidence(plan.module, acquired.value)
+    if evidence is None and isinstance(statement, ast.With):
+        return scopes.imported_function(plan.module, acquired.value)
+    if isinstance(evidence, AffineClass):
+        # The type test reads a name that is set right after the class.
+        definition = evidence.definition
+        if not scopes.can_see_class(plan.module, statement, evidence):
+            return None
+        if plan.names.why_no_temporaries(plan.module.scope_of(definition).node):
+            return None
+    return evidence
+
+
+def _why_inline(evidence: Evidence | None, value: str) -> str:
+    match evidence:
+        case AffineClass(definition):
+            return f"`{definition.name}` is an `@affine` class"
+        case AffineGenerator(definition):
+            return f"`{definition.name}` is an `@affine` generator"
+        case ImportedFunction(name):
+            return f"`{name}` is imported, and is driven directly if it is an `@affine` generator"
+        case File():
+            return f"{value} is a standard acquisition"
+    return f"the terminal of {value} is explicit"
+
+
+def _obstacle(
+    plan: Plan, prover: Prover, statement: With, evidence: Evidence | None
+) -> Obstacle | None:
+    if len(statement.items) > 1:
+        return Obstacle(statement.items[1].context_expr, "there is more than one acquisition")
+    target = statement.items[0].optional_vars
+    if target and not isinstance(target, ast.Name):
+        return Obstacle(target, "binding the target may raise")
+    methods = {}
+    is_constructed = isinstance(evidence, AffineClass) and evidence.is_constructed
+    if is_constructed and scopes.keeps_its_value(plan.module, statement, target):
+        assert isinstance(evidence, AffineClass)
+        methods = scopes.noraise_methods(plan.module, evidence.definition)
+    return prover.obstacle(statement, methods)
+
+
+def _lower_statement(
+    plan: Plan, names: SharedNames, statement: With, choices: dict[ast.withitem, _Choice]
+) -> None:
+    jumps = scopes.jumps_out(statement.body)
+    # Beyond the one block of a `with` item. A handler is always one deeper than the body.
+    blocks = sum(3 if choice.outcome == REAL_WITH else jumps for choice in choices.values())
+    if reason := plan.claim(statement, blocks=max(blocks, 1)):
+        for choice in choices.values():
+            plan.decline(
+                "scope", choice.acquired.call, reason, "move it into a function of its own"
+            )
+        return
+    sites = {}
+    for item, (acquired, evidence, outcome, reason, advice, cause) in choices.items():
+        plan.decide("scope", acquired.call, outcome, reason, advice=advice, cause=cause)
+        sites[item] = Site(plan, names, statement, acquired, evidence)
+    body: Hole = statement.body
+    groups = [list(group) for _, group in groupby(statement.items, sites.get)]
+    for items in reversed(groups):
+        site = sites.get(items[0])
+        if site is None:
+            body = code = plain_with(plan, statement, items, body)
+        elif choices[items[0]].outcome == REAL_WITH:
+            body = code = site.real_with(body)
+        elif choices[items[0]].outcome == INLINE:
+            body = code = site.inline(body, jumps=jumps)
+        else:
+            body = code = site.straight_line(body)
+    plan.replace(statement, code)

@@ -1,0 +1,1 @@
+"""What a program means: its names, its values and where control can go."""

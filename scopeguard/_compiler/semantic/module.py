@@ -1,0 +1,130 @@
+"""One parsed module, with the facts that every analysis needs. Each is worked out on first use."""
+
+import ast
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+from scopeguard._compiler.backend.source_map import SourceMap
+from scopeguard._compiler.reports import Location
+from scopeguard._compiler.semantic import markers
+from scopeguard._compiler.semantic.bindings import Scope, build_scopes, expression_scope
+from scopeguard._compiler.syntax.index import Index
+from scopeguard._compiler.syntax.source import Source, Span
+from scopeguard._compiler.syntax.statements import (
+    COMPREHENSIONS,
+    DEFINITIONS,
+    FUNCTIONS,
+    LOOPS,
+    suites,
+)
+
+Node = TypeVar("Node", bound=ast.AST)
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+# `TemplateStr` is new in 3.14.
+FORMATTED_STRINGS: tuple[type[ast.expr], ...] = tuple(
+    getattr(ast, name) for name in ("JoinedStr", "TemplateStr") if hasattr(ast, name)
+)
+
+
+class Module:
+    """`source` is the user's own, or an earlier pass's output that `source_map` leads back from."""
+
+    def __init__(self, source: Source, source_map: SourceMap | None = None) -> None:
+        self.source = source
+        self.tree = source.parse()
+        self.source_map = source_map or SourceMap.identity(source)
+        self._expression_scopes: dict[ast.AST, Scope] = {}
+        self._homes: dict[ast.stmt, tuple[list[ast.stmt], int]] = {}
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.tree)
+
+    @cached_property
+    def scopes(self) -> dict[ast.AST, Scope]:
+        """The scope of the tree and of each `def` and `class`. This needs no index."""
+        return build_scopes(self.source, self.tree)
+
+    def nodes(self, *kinds: type[Node]) -> list[Node]:
+        """The nodes of exactly these types, which have positions: in source order, outer first."""
+        found = [node for kind in set(kinds) for node in self.index.by_type.get(kind, ())]
+        return sorted(found, key=_source_order)
+
+    def parent(self, node: ast.AST) -> ast.AST:
+        return self.index.parents[node]
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        parents = self.index.parents
+        while node in parents:
+            node = parents[node]
+            yield node
+
+    def home(self, statement: ast.stmt) -> tuple[list[ast.stmt], int]:
+        """The list that holds a statement, and its place there."""
+        if statement not in self._homes:
+            for suite in suites(self.parent(statement)):
+                self._homes.update((each, (suite, place)) for place, each in enumerate(suite))
+        return self._homes[statement]
+
+    def scope_of(self, node: ast.AST) -> Scope:
+        """The scope in which a node is evaluated: for a `def`, the one around it."""
+        grandchild, child = node, node
+        for parent in self.ancestors(node):
+            if isinstance(parent, DEFINITIONS):
+                if isinstance(child, ast.stmt):
+                    return self.scopes[parent]
+            elif isinstance(parent, ast.Lambda):
+                if child is parent.body:
+                    return self._scope_inside(parent)
+            elif isinstance(parent, COMPREHENSIONS) and grandchild is not parent.generators[0].iter:
+                return self._scope_inside(parent)
+            grandchild, child = child, parent
+        return self.scopes[self.tree]
+
+    def _scope_inside(self, node: ast.expr) -> Scope:
+        if node not in self._expression_scopes:
+            self._expression_scopes[node] = expression_scope(node, self.scope_of(node))
+        return self._expression_scopes[node]
+
+    def function_of(self, node: ast.AST) -> Function | None:
+        """The function whose own code this is; None in a class, lambda or comprehension."""
+        owner = self.scope_of(node).node
+        return owner if isinstance(owner, FUNCTIONS) else None
+
+    def qualified(self, expression: ast.expr) -> str | None:
+        """`scopeguard.scoped`, `os.path.join` or `builtins.open`, where every binding agrees."""
+        return markers.qualified(expression, self.scope_of(expression))
+
+    def presumed(self, expression: ast.expr) -> str | None:
+        """As `qualified`, if no later `import *` binds the name."""
+        return markers.presumed(expression, self.scope_of(expression))
+
+    def may_be(self, expression: ast.expr, dotted: str) -> bool:
+        """Whether some binding makes the expression `dotted`, though others may not."""
+        return dotted in markers.candidates(expression, self.scope_of(expression))
+
+    def in_loop(self, node: ast.AST) -> bool:
+        child = node
+        for parent in self.ancestors(node):
+            if isinstance(parent, (*DEFINITIONS, ast.Lambda)):
+                break
+            suite = self.home(child)[0] if isinstance(child, ast.stmt) else None
+            if isinstance(parent, LOOPS) and suite is parent.body:
+                return True
+            child = parent
+        return False
+
+    def in_formatted_string(self, node: ast.AST) -> bool:
+        """No edit may go there: `f"{x=}"` prints its own source, and 3.11 misplaces the nodes."""
+        return any(isinstance(parent, FORMATTED_STRINGS) for parent in self.ancestors(node))
+
+    def location(self, place: ast.AST | Span) -> Location:
+        """Where a node or a span of this text stands in the user's own source."""
+        span = place if isinstance(place, Span) else self.source.span(place)
+        return self.source_map.original.location(self.source_map.origin(span))
+
+
+def _source_order(node: Any) -> tuple[int, int, int, int]:
+    return node.lineno, node.col_offset, -node.end_lineno, -node.end_col_offset
