@@ -10,11 +10,12 @@ import sys
 from functools import partial
 from typing import NamedTuple
 
+from scopeguard._compiler.analysis import scopes
 from scopeguard._compiler.analysis.scopes import Acquisition, AffineClass, Evidence, File, With
 from scopeguard._compiler.backend.pieces import Code
 from scopeguard._compiler.backend.plan import Plan
 from scopeguard._compiler.backend.templates import Hole
-from scopeguard._compiler.semantic import markers, scopes
+from scopeguard._compiler.semantic import markers
 from scopeguard._compiler.syntax.source import Source, Span
 
 _COMMENT_AFTER_HEADER = re.compile(r"[ )]*:( *#.*)")
