@@ -1,7 +1,7 @@
 """The `[tool.scopeguard]` table of the nearest `pyproject.toml`."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 
@@ -14,7 +14,21 @@ class Settings(NamedTuple):
     exclude: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     straight_line: bool = True
-    root: str | None = None  # the folder of the file, to which `exclude` is relative
+    root: str | None = None  # the folder of the file, to which paths and patterns are relative
+    region: tuple[str, ...] = ()
+    fuse: bool = True
+    library: Mapping[str, Any] = {}  # as TOML gave it: the compiler's library checks the rows
+    report: bool = False
+    report_json: str | None = None
+    report_fail: bool = False
+    select: tuple[str, ...] = ("SG",)
+    per_file_ignores: tuple[tuple[str, tuple[str, ...]], ...] = ()  # a pattern, and its codes
+    warnings_as_errors: tuple[str, ...] = ()
+
+    @property
+    def file(self) -> str:
+        """For a message about a setting."""
+        return os.path.join(self.root or "", "pyproject.toml")
 
     def watches(self, module_name: str) -> bool:
         return is_within(module_name, self.guard)
@@ -37,9 +51,37 @@ class Settings(NamedTuple):
         """Adds the packages that a command line names."""
         return self._replace(guard=(*self.guard, *packages))
 
+    def with_region(self, packages: Iterable[str]) -> "Settings":
+        return self._replace(region=(*self.region, *packages))
+
     def excludes(self, path: str | os.PathLike[str]) -> bool:
+        return self._matches(path, self.exclude)
+
+    def ignores(self, code: str, path: str | os.PathLike[str]) -> bool:
+        """Whether `ignore` or `per-file-ignores` drops a diagnostic, for the hook too.
+
+        As in ruff, `select` wins over `ignore` where it names the code more exactly.
+        """
+        if code.startswith(self.ignored_in(path)):
+            return True
+        ignored = _longest_prefix(code, self.ignore)
+        return ignored > 0 and ignored >= _longest_prefix(code, self.select)
+
+    def selects(self, code: str, path: str | os.PathLike[str]) -> bool:
+        """Whether `check` shows a diagnostic."""
+        return code.startswith(self.select) and not self.ignores(code, path)
+
+    def makes_error(self, code: str) -> bool:
+        return code.startswith(self.warnings_as_errors)
+
+    def ignored_in(self, path: str | os.PathLike[str]) -> tuple[str, ...]:
+        """The codes that `per-file-ignores` gives for one file."""
+        rows = (codes for pattern, codes in self.per_file_ignores if self._matches(path, [pattern]))
+        return tuple(code for codes in rows for code in codes)
+
+    def _matches(self, path: str | os.PathLike[str], patterns: Sequence[str]) -> bool:
         """A pattern matches a path from the settings' folder, or one name anywhere below it."""
-        if not self.exclude:
+        if not patterns:
             return False
         from fnmatch import fnmatchcase
 
@@ -47,8 +89,12 @@ class Settings(NamedTuple):
         below = path.removeprefix(root) if path.startswith(root) else os.path.basename(path)
         parts = below.split(os.sep)
         names = {*parts, *("/".join(parts[:end]) for end in range(1, len(parts) + 1))}
-        patterns = (each for pattern in self.exclude for each in _spellings(pattern))
-        return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
+        spellings = (each for pattern in patterns for each in _spellings(pattern))
+        return any(fnmatchcase(name, pattern) for pattern in spellings for name in names)
+
+
+def _longest_prefix(code: str, prefixes: Iterable[str]) -> int:
+    return max((len(prefix) for prefix in prefixes if code.startswith(prefix)), default=0)
 
 
 def _spellings(pattern: str) -> set[str]:
@@ -71,7 +117,7 @@ def is_module_name(text: str) -> bool:
 
 
 def package_names(option: str) -> list[str]:
-    """The value of a `--guard` option: one name, or several with commas between."""
+    """The value of `--guard` or `--region`: one name, or several with commas between."""
     names = [name.strip().removesuffix("/") for name in option.split(",")]  # as a shell completes
     if not all(map(is_module_name, names)):
         from argparse import ArgumentTypeError
@@ -80,9 +126,19 @@ def package_names(option: str) -> list[str]:
     return names
 
 
-def load_settings(*, straight_line: bool = True) -> Settings:
-    """The settings for the working directory. The argument is for a file that does not say."""
-    path = _nearest_project_file()
+def code_prefixes(option: str) -> list[str]:
+    """The value of `--select` or `--ignore`: codes or their beginnings, with commas between."""
+    codes = [code.strip().upper() for code in option.split(",")]
+    if not all(map(_is_code, codes)):
+        from argparse import ArgumentTypeError
+
+        raise ArgumentTypeError(f"expected codes, such as SG101 or SG5, not {option!r}")
+    return list(map(_as_prefix, codes))
+
+
+def load_settings(folder: str | os.PathLike[str] = ".", *, straight_line: bool = True) -> Settings:
+    """The settings that hold in a folder. `straight_line` is for a file that does not say."""
+    path = _nearest_project_file(folder)
     if path is None:
         return Settings(straight_line=straight_line)
     try:
@@ -98,10 +154,10 @@ def load_settings(*, straight_line: bool = True) -> Settings:
     return Settings(straight_line=straight_line, root=os.path.dirname(path))._replace(**values)
 
 
-def _nearest_project_file() -> str | None:
+def _nearest_project_file(start: str | os.PathLike[str]) -> str | None:
     try:
-        folder = os.getcwd()
-    except OSError:  # it was deleted
+        folder = os.path.abspath(start)
+    except OSError:  # the working directory was deleted
         return None
     while not os.path.isfile(path := os.path.join(folder, "pyproject.toml")):
         if folder == (folder := os.path.dirname(folder)):
@@ -126,15 +182,79 @@ def _table(path: str) -> dict[str, object]:
 
 
 def _is_code(text: str) -> bool:
-    return len(text) == 5 and text.startswith("SG") and text[2:].isdecimal()
+    """A whole code or its beginning."""
+    return text == "ALL" or (text[:2] == "SG" and len(text) <= 5 and not text[2:].strip(_DIGITS))
 
 
-_LISTS: dict[str, tuple[Callable[[str], bool], str]] = {
-    "guard": (is_module_name, 'names to import, such as ["shop", "tools.sync"]'),
-    "exclude": (bool, 'paths or patterns, such as ["vendor", "*_pb2.py"]'),
-    "ignore": (_is_code, 'diagnostic codes, such as ["SG101"]'),
+def _as_prefix(code: str) -> str:
+    return "SG" if code == "ALL" else code
+
+
+def _strings(
+    place: str, value: object, is_valid: Callable[[str], bool], expected: str
+) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        raise ValueError(f"{place} must be a list of {expected}, not {value!r}")
+    for item in value:
+        if not (isinstance(item, str) and is_valid(item)):
+            raise ValueError(f"{place} takes {expected}, not {item!r}")
+    return tuple(value)
+
+
+def _names(place: str, value: object) -> tuple[str, ...]:
+    expected = 'names to import, such as ["shop", "tools.sync"]'
+    return _strings(place, value, is_module_name, expected)
+
+
+def _patterns(place: str, value: object) -> tuple[str, ...]:
+    return _strings(place, value, bool, 'paths or patterns, such as ["vendor", "*_pb2.py"]')
+
+
+def _codes(place: str, value: object) -> tuple[str, ...]:
+    expected = 'diagnostic codes or their beginnings, such as ["SG101", "SG5"]'
+    return tuple(map(_as_prefix, _strings(place, value, _is_code, expected)))
+
+
+def _codes_by_pattern(place: str, value: object) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    if not isinstance(value, dict):
+        raise ValueError(f'{place} must be a table, such as {{"tests" = ["SG5"]}}, not {value!r}')
+    return tuple((key, _codes(f"{key!r} of {place}", codes)) for key, codes in value.items())
+
+
+def _switch(place: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"{place} must be true or false, not {value!r}")
+    return value
+
+
+def _file_name(place: str, value: object) -> str:
+    if not (isinstance(value, str) and value and "\0" not in value):
+        raise ValueError(f'{place} must name a file, such as "loops.json", not {value!r}')
+    return value
+
+
+def _rows(place: str, value: object) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{place} must be a table, headed [tool.scopeguard.library]")
+    return value
+
+
+_DIGITS = "0123456789"
+_KEYS: dict[str, Callable[[str, object], object]] = {
+    "guard": _names,
+    "region": _names,
+    "exclude": _patterns,
+    "select": _codes,
+    "ignore": _codes,
+    "per-file-ignores": _codes_by_pattern,
+    "warnings-as-errors": _codes,
+    "library": _rows,
+    "straight-line": _switch,
+    "fuse": _switch,
+    "report": _switch,
+    "report-json": _file_name,
+    "report-fail": _switch,
 }
-_KEYS = (*_LISTS, "straight-line")
 
 
 def _checked(key: str, value: object) -> Any:
@@ -142,14 +262,4 @@ def _checked(key: str, value: object) -> Any:
         raise ValueError(
             f"unknown key {key!r} in [tool.scopeguard]; the keys are {', '.join(_KEYS)}"
         )
-    if key not in _LISTS:
-        if not isinstance(value, bool):
-            raise ValueError(f"{key} in [tool.scopeguard] must be true or false, not {value!r}")
-        return value
-    is_valid, expected = _LISTS[key]
-    if not isinstance(value, list):
-        raise ValueError(f"{key} in [tool.scopeguard] must be a list of {expected}, not {value!r}")
-    for item in value:
-        if not (isinstance(item, str) and is_valid(item)):
-            raise ValueError(f"{key} in [tool.scopeguard] takes {expected}, not {item!r}")
-    return tuple(value)
+    return _KEYS[key](f"{key} in [tool.scopeguard]", value)

@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from scopeguard._terminal import printable
 
-TYPE_CHECKING = False  # `run` starts without typing and pathlib
-if TYPE_CHECKING:
-    from pathlib import Path
+T = TypeVar("T")
 
 CLEAN = 0
 FINDINGS = 1
@@ -20,7 +19,7 @@ def complain(problem: object) -> None:
     print(f"scopeguard: {printable(str(problem))}", file=sys.stderr)
 
 
-def with_progress(files: "Sequence[Path]") -> "Iterator[Path]":
+def with_progress(files: Sequence[T]) -> Iterator[T]:
     """On a large tree, a bar on a terminal and a line for each tenth in a log."""
     if len(files) < _LARGE_TREE:
         yield from files

@@ -11,7 +11,10 @@ _NEVER_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 
 def python_files(
-    paths: Iterable[str], settings: Settings, on_error: Callable[[SourceError], object]
+    paths: Iterable[str],
+    settings: Settings,
+    on_error: Callable[[SourceError], object],
+    suffixes: tuple[str, ...] = (".py",),
 ) -> list[Path]:
     """Each file once, in order. A file named outright is taken whatever its ending.
 
@@ -22,7 +25,7 @@ def python_files(
         files: Iterable[Path] = [path]
         if os.path.isdir(path):
             below = project_files(path, on_error, settings.excludes)
-            files = (file for file in below if file.suffix == ".py")
+            files = (file for file in below if file.suffix in suffixes)
         for file in files:
             if not settings.excludes(file):
                 found.setdefault(os.path.realpath(file), file)

@@ -15,7 +15,8 @@ from importlib.machinery import EXTENSION_SUFFIXES
 
 import scopeguard
 from scopeguard._cli.console import COULD_NOT_RUN, complain
-from scopeguard._settings import SettingsError, load_settings
+from scopeguard._cli.options import with_package_options
+from scopeguard._settings import Settings, SettingsError, load_settings
 
 COMMANDS = {
     "run": "run a script or a module with the import hook on",
@@ -23,6 +24,7 @@ COMMANDS = {
     "rewrite": "write the generated code into source files",
     "diff": "show source beside generated code",
     "explain": "list what each scope, region and loop becomes, or describe a diagnostic",
+    "server": "run a language server for editors, over standard input and output",
 }
 
 
@@ -45,10 +47,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not arguments.command:
         parser.error("name a command")
     try:
-        settings = load_settings()
+        # The server loads those of each folder that the editor opens.
+        settings = Settings() if arguments.command == "server" else load_settings()
     except SettingsError as error:
         complain(error)
         return COULD_NOT_RUN
+    settings = with_package_options(settings, arguments)
     run = import_module(f"scopeguard._cli.{arguments.command}").run
     if arguments.command == "run":
         return int(run(arguments, settings))  # its errors are the program's own
@@ -59,6 +63,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # nothing left to flush
+        return COULD_NOT_RUN
+    except SettingsError as error:  # a library row, which the compiler checks
+        complain(error)
         return COULD_NOT_RUN
     except KeyboardInterrupt:
         return 130

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain, with_progress
 from scopeguard._cli.files import python_files
 from scopeguard._cli.mirror import mirror
-from scopeguard._cli.options import add_guard_option
+from scopeguard._cli.options import add_package_options
 from scopeguard._cli.translating import translate_source
 from scopeguard._cli.unified import unified_diff
 from scopeguard._cli.writing import write_atomically
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="write nothing; exit 1 if a file would change")
     add("--diff", action="store_true", help="write nothing; print a unified diff")
     add("--keep-going", action="store_true", help="write the rest though a file cannot be parsed")
-    add_guard_option(parser)
+    add_package_options(parser)
 
 
 class _Change(NamedTuple):
@@ -99,7 +99,7 @@ class _Rewrite:
 
     def translate(self, source: Source) -> Translation | None:
         """None, with a report, for a file that has to be left alone."""
-        translation = translate_source(source, self.settings, self.arguments.guard)
+        translation = translate_source(source, self.settings)
         for error in translation.errors:
             print(render(error, source.path, source.text), file=sys.stderr)
         if reason := translation.declined or (translation.errors and "it has a compile error"):

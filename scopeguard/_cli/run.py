@@ -11,7 +11,7 @@ from typing import Any
 
 import scopeguard
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, complain
-from scopeguard._cli.options import add_guard_option
+from scopeguard._cli.options import add_package_options
 from scopeguard._errors import ScopeError
 from scopeguard._importer.children import hook_process_tree
 from scopeguard._importer.missed import is_unknown
@@ -27,7 +27,7 @@ class CannotStart(Exception):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "scopeguard run [--guard PKG] (script.py | -m module) [ARGS ...]"
-    add_guard_option(parser)
+    add_package_options(parser)
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module by name")
     parser.add_argument(
         "program",
@@ -42,7 +42,6 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     if not words:
         complain("name a script to run, or a module after -m")
         return COULD_NOT_RUN
-    settings = settings.with_guard(arguments.guard)
     sys.argv = list(words)
     # The caller's frames go on using the old module's globals, which they keep alive.
     main = sys.modules["__main__"] = _new_main()

@@ -14,9 +14,8 @@ T = TypeVar("T")
 
 
 class Survey:
-    def __init__(self, paths: list[str], settings: Settings, guard: list[str]) -> None:
+    def __init__(self, paths: list[str], settings: Settings, guard: object = None) -> None:
         self.settings = settings
-        self.guard = guard
         self.problems: list[str] = []
         self.files = python_files(paths, settings, self.fail)
 
@@ -32,6 +31,6 @@ class Survey:
         """The view of each file. Ask for `progress` only where nothing is printed meanwhile."""
         for path in with_progress(self.files) if progress else self.files:
             try:
-                yield view(translate_source(Source.read(path), self.settings, self.guard))
+                yield view(translate_source(Source.read(path), self.settings))
             except SourceError as error:
                 self.fail(error)

@@ -7,9 +7,9 @@ from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 
 
-def translate_source(source: Source, settings: Settings, guard: list[str]) -> Translation:
+def translate_source(source: Source, settings: Settings) -> Translation:
     """What the codemod writes. Raises `SourceError` unless Python can compile the result."""
-    watch = settings.with_guard(guard).watches_file(source.path)
+    watch = settings.watches_file(source.path)
     with warnings.catch_warnings(action="ignore"):  # Python gives them when the code runs
         translation = translate(source, settings, watch=watch, tidy=True)
         if not translation.declined:

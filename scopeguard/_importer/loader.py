@@ -84,7 +84,11 @@ class RewritingLoader(SourceFileLoader):
         options = (
             self._watch,
             settings.straight_line,
+            settings.fuse,
+            settings.library,
+            settings.select,
             settings.ignore,
+            settings.ignored_in(self.path),
             asserts and asserts.options,
         )
         entry = CacheEntry(self.path, source, options)

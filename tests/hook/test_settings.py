@@ -50,6 +50,14 @@ def test_a_file_as_people_save_it(project, data):
         ('ignore = ["E501"]', "ignore .* not 'E501'"),
         ('straight-line = "false"', "true or false, not 'false'"),
         ("guard = [shop]", "line 2"),
+        ('region = "shop"', "region .* must be a list"),
+        ("fuse = 0", "fuse .* true or false"),
+        ('select = ["SG5x"]', "select .* not 'SG5x'"),
+        ('warnings-as-errors = ["SG1010"]', "warnings-as-errors .* not 'SG1010'"),
+        ('per-file-ignores = ["SG5"]', "per-file-ignores .* must be a table"),
+        ('per-file-ignores = {"tests" = "SG5"}', "'tests' of per-file-ignores .* must be a list"),
+        ("report-json = true", "report-json .* must name a file"),
+        ("[[tool.scopeguard.library]]", "library .* must be a table"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_cause(project, line, message):
@@ -129,3 +137,20 @@ def test_guard_options():
     assert package_names("shop/, tools.sync") == ["shop", "tools.sync"]
     with pytest.raises(argparse.ArgumentTypeError, match="'src/shop'"):
         package_names("src/shop")
+
+
+@pytest.mark.parametrize(
+    ("table", "shown"),
+    [
+        ("", "SG101 SG501 SG502"),
+        ('select = ["SG5"]', "SG501 SG502"),
+        ('select = ["ALL"]\nignore = ["SG5"]', "SG101"),
+        ('select = ["SG502", "SG1"]\nignore = ["SG5"]', "SG101 SG502"),
+        ('select = ["SG5"]\nignore = ["SG5"]', ""),
+        ('per-file-ignores = {"tests" = ["SG50"], "src" = ["SG1"]}', "SG101"),
+    ],
+)
+def test_the_most_exact_choice_of_codes_wins(project, table, shown):
+    settings = loaded(project, f"[tool.scopeguard]\n{table}")
+    codes = [c for c in ("SG101", "SG501", "SG502") if settings.selects(c, "tests/test_a.py")]
+    assert codes == shown.split()

@@ -10,12 +10,14 @@ from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
 from os import PathLike, fspath
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from scopeguard._compiler.reports import Location
 
 # Not str.splitlines(), which also breaks at form feeds and Unicode separators.
 LINE_END = re.compile(r"\r\n|\r|\n")
+
+Fault = Literal["unreadable", "unparsable"]
 
 
 class Span(NamedTuple):
@@ -28,8 +30,11 @@ class Span(NamedTuple):
 class SourceError(Exception):
     """A file cannot be read, decoded or parsed. Its text is one line that names the file."""
 
-    def __init__(self, path: str, cause: str, line: int = 0, column: int = 0) -> None:
-        super().__init__(path, cause, line, column)
+    def __init__(
+        self, path: str, cause: str, line: int = 0, column: int = 0, kind: Fault = "unreadable"
+    ) -> None:
+        super().__init__(path, cause, line, column, kind)
+        self.kind = kind
         self.path = path
         self.cause = cause
         self.line = line  # 0 where the fault has no place
@@ -37,7 +42,8 @@ class SourceError(Exception):
 
     @classmethod
     def from_syntax_error(cls, path: str, error: SyntaxError) -> Self:
-        return cls(path, f"syntax error: {error.msg}", error.lineno or 0, error.offset or 1)
+        cause = f"syntax error: {error.msg}"
+        return cls(path, cause, error.lineno or 0, error.offset or 1, "unparsable")
 
     def __str__(self) -> str:
         place = f":{self.line}:{self.column}" if self.line else ""
@@ -78,9 +84,11 @@ class Source:
         except SyntaxError as error:
             raise SourceError.from_syntax_error(self.path, error) from error
         except ValueError as error:
-            raise SourceError(self.path, f"syntax error: {error}") from error
+            raise SourceError(self.path, f"syntax error: {error}", kind="unparsable") from error
         except (RecursionError, MemoryError) as error:
-            raise SourceError(self.path, "nested too deeply for Python's parser") from error
+            # The parser raises MemoryError for both.
+            cause = "nested too deeply for Python's parser, or out of memory"
+            raise SourceError(self.path, cause, kind="unparsable") from error
 
     @cached_property
     def newline(self) -> str:
