@@ -1,13 +1,20 @@
 """Builds the native parts. Each is optional, so the package installs without a C compiler."""
 
 import os
+import sysconfig
 from pathlib import Path
 
+import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 RUNTIME = Path("scopeguard/_runtime")
 ARENA = RUNTIME / "regions" / "native"
+C_FLAGS = [
+    "-O3",
+    "-ffp-contract=off",  # a fused multiply-add rounds differently from NumPy's two steps
+    "-fvisibility=hidden",  # our functions have plain names, which no other library may replace
+]
 
 
 def compiled_python() -> list[Extension]:
@@ -27,17 +34,23 @@ def compiled_python() -> list[Extension]:
     )
 
 
-def arena() -> Extension:
-    return Extension(
-        "scopeguard._runtime.regions._arena",
-        sources=[path.as_posix() for path in sorted(ARENA.glob("*.c"))],
-        depends=[path.as_posix() for path in sorted(ARENA.glob("*.h"))],
-        # Its functions have plain names, which another library must not be able to replace.
-        extra_compile_args=["-fvisibility=hidden"] if os.name == "posix" else [],
-    )
+def written_in_c() -> list[Extension]:
+    """Each feature's `native` folder."""
+    return [
+        Extension(
+            ".".join((*folder.parent.parts, "_arena" if folder == ARENA else "_native")),
+            sources=[path.as_posix() for path in sorted(folder.glob("*.c"))],
+            depends=[path.as_posix() for path in sorted(folder.glob("*.h"))],
+            include_dirs=[numpy.get_include()],
+            extra_compile_args=[*C_FLAGS] if os.name == "posix" else [],
+        )
+        for folder in sorted(RUNTIME.glob("*/native"))
+    ]
 
 
-extensions = [*compiled_python(), arena()]
+# The native parts count on the GIL, so a free-threaded build runs without them.
+is_free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
+extensions = [] if is_free_threaded else [*compiled_python(), *written_in_c()]
 for extension in extensions:
     # Set here because cythonize resets it.
     extension.optional = not os.environ.get("SCOPEGUARD_REQUIRE_NATIVE")
