@@ -1,0 +1,149 @@
+"""The two sorts of row: a `Kind` describes a value, and a `Row` describes some calls.
+
+Each field is a key of the TOML form, and `docs/libraries.md` explains them to users. Wherever a
+row has several names, it may give a list or one string with spaces between them.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Names = frozenset[str]
+# Arguments, by position ("0") or keyword. "*" is every argument. A method's receiver is none.
+Slots = frozenset[str]
+KindName = str
+
+# A `buffer` may export memory, and `memory` is known to. A `lazy` value is good for nothing but
+# being run. `work` goes on alongside the code that started it.
+Trait = Literal[
+    "archive",
+    "array",
+    "buffer",
+    "callable",
+    "descriptor",
+    "iterable",
+    "lazy",
+    "mapping",
+    "memory",
+    "path",
+    "stream",
+    "work",
+]
+Role = Literal[
+    # Control
+    "never_returns",
+    "swallows",  # a manager that may end an exception
+    "expects_failure",  # what it runs or encloses is meant to raise
+    "fails",  # it raises in practice, and not only in principle
+    "awaitable",  # the call does nothing until it is awaited
+    "waits",  # afterwards, any work that was started may have finished
+    # Decorators and base classes
+    "makes_manager",  # of a generator, which is then always resumed
+    "makes_property",
+    "makes_record",  # the constructor keeps each field
+    "caches",
+    "keeps_function",  # the decorated function still does what its body says
+    # Values
+    "closing",  # a manager that calls `close()` on its argument
+    "enters",  # it enters its argument, which then ends with the receiver
+    "copies_items",  # the result is a container of its arguments' items
+    "makes_mapping",
+    "makes_collection",  # whose `add` or `put` keeps the argument
+    "makes_absolute_path",
+    "prints",  # to standard output, unless it is given a `file`
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A resource, or a value that depends on one.
+
+    Syntax counts as its special method, so a `for` loop is `__iter__`. An index is `[]`, a slice
+    `[:]`, and any arithmetic `+`.
+    """
+
+    name: KindName  # `package.anything`; those without a dot are in `python.toml`
+    noun: str = "resource"  # for messages only
+    like: KindName = ""  # gives every field that this row leaves out, and its methods' rows
+    traits: frozenset[Trait] = frozenset()
+
+    # How it ends
+    ends: Names = frozenset({"close"})  # each of these methods ends it
+    awaited_ends: Names = frozenset()  # those of them that do nothing unless awaited
+    with_ends: bool = True  # false where `with` commits or unlocks, and leaves it usable
+    must_end: bool = True  # false where to drop it is no leak
+    collector_ends: bool = False  # to drop it ends what was made from it, and what it owns
+    acquires: Names = frozenset()  # for a lock: it has to be ended only after one of these
+    detaches: Names = frozenset()  # afterwards it no longer ends what it held
+    settles: Names = frozenset()  # afterwards what was made from it no longer needs it
+    revives: Names = frozenset()  # these make it usable again
+
+    # What needs it
+    needs: Names = frozenset()  # methods that fail once it has ended; "*" for all but `valid`
+    valid: Names = frozenset()
+    guessed: bool = False  # `needs` is only likely, so a finding is a warning
+    enters: KindName = ""  # what `as` binds, if that is not the value itself
+    # The results of methods, and the attributes, that still need it. "*" is any other attribute,
+    # "data" an attribute that needs it only to be read, and "[kind]" several of that kind.
+    gives: Mapping[str, KindName] = field(default_factory=dict)
+    attributes: Mapping[str, KindName] = field(default_factory=dict)
+    # When it is still worth returning once it has ended, as a record of the work done.
+    useful_ended: Literal["never", "once read", "after its block", "always"] = "never"
+
+    def needs_for(self, method: str) -> bool:
+        if "*" not in self.needs:
+            return method in self.needs
+        is_question = method.startswith(("is_", "has_", "was_"))
+        return not (is_question or method in self.valid or method in self.ends or method in _ASKING)
+
+
+# Whatever the resource, these ask about it or end it again.
+_ASKING = frozenset(
+    {"close", "aclose", "closed", "wait_closed", "__exit__", "__aexit__", "__repr__", "__str__"}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """Facts about some functions, classes or methods. Several rows may name the same one.
+
+    A name is dotted. `module.*` is all of a module, `KIND.method` a method of a kind, `.method`
+    a method of anything, and `name()` the function that `name` returns.
+    """
+
+    names: Names
+    # The row holds only if each of these keywords is passed and may have this truth, or only if not.
+    when: Mapping[str, bool] = field(default_factory=dict)
+    unless: Mapping[str, bool] = field(default_factory=dict)
+    roles: frozenset[Role] = frozenset()
+
+    # The result is a new value of this kind, as is whatever is annotated with the name.
+    opens: KindName = ""
+    opens_each: tuple[KindName, ...] = ()  # for a tuple; "data" marks its other parts
+
+    # What it does with arguments
+    trait: Trait | None = None  # the rest holds only for an argument that has this trait
+    suffix: str = ""  # and only for a file whose name is seen to end so
+    reads: Slots = frozenset()  # needs it now
+    wraps: Slots = frozenset()  # the result, of kind `gives` or else `opens`, needs it later
+    gives: KindName = ""
+    owns: Slots = frozenset()  # takes it over: to end the result is to end it
+    ends: Slots = frozenset()  # ends it now
+    keeps: Slots = frozenset()  # stores it in the receiver, or else for good
+    removes: Slots = frozenset()  # undoes that
+    returns: Slots = frozenset()  # the result is that argument
+    creates: Slots = frozenset()  # makes this path exist
+    writes_by_mode: bool = False  # so does the path that it reads, unless its mode starts with "r"
+    ignores: Slots = frozenset()  # needs nothing of it
+    special: str = ""  # it calls this special method of its first argument
+
+    # It calls this argument later, with the arguments after it or else those in `packed`.
+    runs: Slots = frozenset()
+    packed: Slots = frozenset()
+    maps: bool = False  # once for each item of those arguments
+    later: Literal["task", "thread", "callback", "function", "coroutine", "iterator"] = "task"
+
+
+def covers(slots: Slots, slot: int | str | None) -> bool:
+    """Whether an argument is among some slots. None is one whose place is hidden by unpacking."""
+    return "*" in slots or str(slot) in slots
