@@ -2,6 +2,16 @@
 
 from scopeguard._runtime.soa.rows import ReadView, WriteView
 from scopeguard._runtime.soa.spans import ReadSpan, Span, WriteSpan, span
-from scopeguard._runtime.soa.table import Table, allocate
+from scopeguard._runtime.soa.table import Table, allocate, from_pandas
 
-__all__ = ["ReadSpan", "ReadView", "Span", "Table", "WriteSpan", "WriteView", "allocate", "span"]
+__all__ = [
+    "ReadSpan",
+    "ReadView",
+    "Span",
+    "Table",
+    "WriteSpan",
+    "WriteView",
+    "allocate",
+    "from_pandas",
+    "span",
+]

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
+from scopeguard._runtime.interactive import running_shell
 from scopeguard._runtime.regions.generated import Region
 
 __all__ = ["Cell", "Mark", "StaleMarkError", "commit_to", "mark", "scope", "undo_to"]
@@ -158,7 +159,13 @@ def _levels_to_close(mark: Mark, verb: str) -> list[Mark]:
         )
     levels = _levels_down_to(mark)
     if not levels:
-        raise StaleMarkError(f"cannot {verb} to a mark that another thread or task took")
+        problem = f"cannot {verb} to a mark that another thread or task took"
+        if running_shell():
+            problem += (
+                ". A cell that uses `await` runs as a task of its own, so its marks end with it: "
+                "call mark() in a cell that does not await"
+            )
+        raise StaleMarkError(problem)
     for level in levels:
         if level._is_scope and not level._fate:
             raise StaleMarkError(

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from scopeguard import BorrowError, scoped, soa
+from tests.modes import load
 
 
 @dataclass
@@ -306,3 +307,23 @@ def test_a_real_program(program):
         print(particles.read().x.tolist())
     """)
     assert finished.stdout == "[0.5, 1.0, 1.5]\n", finished.stderr
+
+
+def test_a_conflict_says_where_the_other_view_was_taken():
+    program = """
+        def clash(storage):
+            with storage.read():
+                storage.write()
+    """
+    module = load(program, "plain")
+    for storage in (soa.allocate(Body, 1), soa.span(np.zeros(1))):
+        with pytest.raises(BorrowError, match=f"was taken at {module.__file__}:2,"):
+            module.clash(storage)
+
+
+def test_a_kept_error_does_not_keep_the_other_view(table):
+    view = table.read()
+    with pytest.raises(BorrowError) as kept:
+        table.write()
+    del view
+    assert len(table.write()) == 6 and kept.traceback

@@ -13,6 +13,36 @@ _BUILTIN_DTYPES: dict[object, type[np.generic]] = {float: np.float64, int: np.in
 _FIELD_TYPES = "float, int, bool or a sized NumPy number type such as numpy.float32"
 
 
+_PLAIN_SCALARS = frozenset({float, int, bool})
+
+
+def lost_meaning(value: object) -> str | None:
+    """What `value` is, if bare numbers cannot stand for it. NumPy would store them regardless."""
+    kind = type(value)
+    if kind in _PLAIN_SCALARS or kind is np.ndarray:
+        return None
+    if isinstance(value, list | tuple):
+        if _PLAIN_SCALARS.issuperset(map(type, value)):
+            return None
+        return next(filter(None, map(lost_meaning, value)), None)
+    if isinstance(value, np.generic):
+        return None
+    is_array = isinstance(value, np.ndarray)
+    if is_array and _has_masked_cells(getattr(value, "mask", False)):
+        return "masked values; say what stands for them, with `.filled(value)`"
+    for name in ("unit", "units"):  # astropy's name, and that of pint and unyt
+        if (is_array or hasattr(kind, name)) and getattr(value, name, None) is not None:
+            return "a quantity with a unit; convert it, and take its bare number"
+    return None
+
+
+def _has_masked_cells(mask: Any) -> bool:
+    mask = np.asarray(mask)
+    if mask.dtype.names:
+        return any(_has_masked_cells(mask[name]) for name in mask.dtype.names)
+    return mask.dtype.kind == "b" and bool(mask.any())
+
+
 def _to_bool(value: SupportsIndex) -> bool:
     return bool(value if isinstance(value, np.bool_) else operator.index(value))
 
@@ -50,7 +80,7 @@ _KINDS = {
 
 
 class Field:
-    """One column. Unlike NumPy, it never truncates a float, parses text or wraps an integer."""
+    """One column. Unlike NumPy, it never truncates, parses, wraps or unmasks what it stores."""
 
     __slots__ = ("_kind", "_range", "dtype", "label", "name")
 
@@ -66,6 +96,11 @@ class Field:
 
     def scalar(self, value: object) -> object:
         """`value`, ready to be stored in one cell."""
+        if type(value) not in _PLAIN_SCALARS:
+            self._check_meaning(value)
+            # float() would parse an array of text, and count the ticks of a date.
+            if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "mMSU":
+                raise self._wrong_type(value.dtype.type.__name__)
         try:
             number = self._kind.convert(value)
         except TypeError:
@@ -76,6 +111,7 @@ class Field:
 
     def cells(self, value: object, count: int) -> object:
         """`value`, ready to be stored in a column of `count` cells."""
+        self._check_meaning(value)
         array: NDArray[Any] = np.asarray(value)
         if array.ndim == 0:
             return self.scalar(array[()])
@@ -88,6 +124,10 @@ class Field:
                 self.scalar(array.min())
                 self.scalar(array.max())
         return array
+
+    def _check_meaning(self, value: object) -> None:
+        if lost := lost_meaning(value):
+            raise self._wrong_type(lost)
 
     def _wrong_type(self, given: str) -> TypeError:
         return TypeError(f"{self.label} holds {self.dtype}, so it cannot store {given}")

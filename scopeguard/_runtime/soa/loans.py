@@ -1,13 +1,16 @@
 """Many readers or one writer: who has borrowed what, and until when."""
 
 import _thread
+import sys
 import weakref
+from types import CodeType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scopeguard._errors import BorrowError
+from scopeguard._runtime.interactive import forget_displayed, name_of_line
 from scopeguard._runtime.soa.columns import Liveness
 
 _lending = _thread.RLock()  # re-entrant, since a finaliser may take a view
@@ -16,7 +19,8 @@ _lending = _thread.RLock()  # re-entrant, since a finaliser may take a view
 class Loan(Liveness):
     """One view's right of access. It ends with `end()`, with its parent, or when it is freed."""
 
-    __slots__ = ("__weakref__", "_children", "_ledger", "_parent", "memory", "writable")
+    __slots__ = ("__weakref__", "_children", "_ledger", "_parent", "memory", "taken", "writable")
+    taken: tuple[CodeType, int] | None  # the caller's code and instruction; a slice has none
 
     def __init__(
         self,
@@ -66,6 +70,13 @@ class Loan(Liveness):
         return np.shares_memory(memory, self.memory)
 
 
+class Borrower:
+    """A view or a row: what keeps a loan from being freed."""
+
+    __slots__ = ()
+    _loan: Loan
+
+
 class _Loans:
     """A weak set that can be read while other threads, or the collector, free its members."""
 
@@ -81,8 +92,8 @@ class _Loans:
         loans = (reference() for reference in self._references.copy())
         return [loan for loan in loans if loan is not None and loan.live]
 
-    def overlap(self, memory: NDArray[Any] | None) -> bool:
-        return bool(self._references) and any(loan.overlaps(memory) for loan in self.live())
+    def overlapping(self, memory: NDArray[Any] | None) -> list[Loan]:
+        return [loan for loan in self.live() if loan.overlaps(memory)] if self._references else []
 
 
 class Ledger:
@@ -97,19 +108,58 @@ class Ledger:
     def lend(self, writable: bool, title: str, memory: NDArray[Any] | None = None) -> Loan:
         """A loan of `memory`, or of the whole block."""
         with _lending:
-            if rival := self._rival(writable, memory):
-                wanted = "write" if writable else "read"
-                raise BorrowError(f"cannot {wanted} {title} while a {rival} view of it is live")
+            if self._rivals(writable, memory):
+                self._refuse_unless_only_displayed(writable, title, memory)
             loan = Loan(writable, ledger=self, memory=memory)
+            loan.taken = _caller()
             (self._writers if writable else self._readers).add(loan)
         return loan
 
-    def _rival(self, writable: bool, memory: NDArray[Any] | None) -> str | None:
-        if self._writers.overlap(memory):
-            return "write"
-        if writable and self._readers.overlap(memory):
-            return "read"
-        return None
+    def _rivals(self, writable: bool, memory: NDArray[Any] | None) -> list[Loan]:
+        rivals = self._writers.overlapping(memory)
+        return rivals + self._readers.overlapping(memory) if writable else rivals
+
+    def _refuse_unless_only_displayed(
+        self, writable: bool, title: str, memory: NDArray[Any] | None
+    ) -> None:
+        """A notebook keeps all that it has displayed, which would lock the storage for good."""
+        rivals = self._rivals(writable, memory)
+        forget_displayed(lambda value: _holds(value, rivals))
+        rivals.clear()
+        # Only words outlive this line: the error's traceback must not keep a loan alive.
+        if rival := min(map(_described, self._rivals(writable, memory)), default=None):
+            raise BorrowError(f"cannot {'write' if writable else 'read'} {title} while {rival}")
+
+
+def _caller() -> tuple[CodeType, int] | None:
+    """The nearest code outside this package. Its line number is costly, so that comes later."""
+    frame = sys._getframe(2).f_back  # beyond `lend`, and the method that called it
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return (frame.f_code, frame.f_lasti) if frame else None
+
+
+def _described(loan: Loan) -> str:
+    words = f"a {'write' if loan.writable else 'read'} view of it is live"
+    if not loan.taken:
+        return words
+    code, instruction = loan.taken
+    lines = (line for start, end, line in code.co_lines() if start <= instruction < end)
+    place = name_of_line(code.co_filename, next(lines, None) or code.co_firstlineno)
+    return f"{words}: that view was taken at {place}, and ends with its `with` block or close()"
+
+
+def _holds(value: object, loans: list[Loan], depth: int = 3) -> bool:
+    """Whether `value` borrows under one of `loans`, itself or through built-in containers."""
+    if issubclass(type(value), Borrower):
+        loan: Loan = value._loan  # type: ignore[attr-defined]
+        while loan._parent is not None:
+            loan = loan._parent
+        return loan in loans
+    if depth and isinstance(value, tuple | list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return any(_holds(item, loans, depth - 1) for item in items)
+    return False
 
 
 _ledgers: weakref.WeakValueDictionary[int, Ledger] = weakref.WeakValueDictionary()

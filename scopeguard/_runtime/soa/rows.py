@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from scopeguard._runtime.soa.columns import Column, view_column
 from scopeguard._runtime.soa.layout import Field, Layout
+from scopeguard._runtime.soa.loans import Borrower, Loan
 from scopeguard._runtime.soa.view import View
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 
-class Row:
+class Row(Borrower):
     """A reference to one row of a view. `copy.copy(row)` makes a record of it."""
 
     __slots__ = ("_position", "_view")
@@ -21,6 +22,10 @@ class Row:
     def __init__(self, view: "ReadView[Any]", position: int) -> None:
         self._view = view
         self._position = position
+
+    @property
+    def _loan(self) -> Loan:  # type: ignore[override]
+        return self._view._loan
 
     def __copy__(self) -> object:
         return self._view._layout.build(self._values())
@@ -100,7 +105,12 @@ class WriteView(ReadView[T]):
 
     def _scatter(self, position: int, record: object) -> None:
         layout = self._layout
-        if isinstance(record, tuple) and len(record) == len(layout.fields):
+        # A named tuple with the same fields in another order goes by name.
+        if (
+            isinstance(record, tuple)
+            and len(record) == len(layout.fields)
+            and self._numbers.keys() != set(getattr(record, "_fields", ()))
+        ):
             values = record
         elif all(hasattr(record, field.name) for field in layout.fields):
             values = tuple([getattr(record, field.name) for field in layout.fields])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from scopeguard._runtime.soa.layout import lost_meaning
 from scopeguard._runtime.soa.loans import lend_array
 from scopeguard._runtime.soa.table import Table, table_over
 from scopeguard._runtime.soa.view import View
@@ -48,6 +49,7 @@ class ReadSpan(View, NDArrayOperatorsMixin):
         for target in inputs[:1] if method == "at" else outputs:
             if isinstance(target, ReadSpan):
                 target._loan.check_store()
+                _check_meaning(inputs)
         if outputs:
             options["out"] = tuple(map(_unwrapped, outputs))
         result = getattr(ufunc, method)(*map(_unwrapped, inputs), **options)
@@ -55,6 +57,7 @@ class ReadSpan(View, NDArrayOperatorsMixin):
 
     def _store(self, index: Any, value: ArrayLike) -> None:
         self._loan.check_store()
+        _check_meaning(value)
         self._arrays[0][index] = _unwrapped(value)
 
     if not TYPE_CHECKING:
@@ -69,6 +72,11 @@ class WriteSpan(ReadSpan):
 
     def __setitem__(self, index: object, value: ArrayLike) -> None:
         self._store(index, value)
+
+
+def _check_meaning(value: object) -> None:
+    if lost := lost_meaning(value):
+        raise TypeError(f"a span holds bare values, so it cannot take {lost}")
 
 
 def _unwrapped(value: object) -> object:
@@ -116,6 +124,7 @@ def span(array: Any) -> Span | Table[Any]:
         except TypeError:
             given = type(array).__name__
             raise TypeError(f"span() takes a NumPy array or a buffer, not {given}") from None
+    _check_meaning(array)
     array = np.asarray(array).view()  # its shape is then ours alone
     if array.ndim == 0:
         raise ValueError("span() takes an array with at least one dimension")

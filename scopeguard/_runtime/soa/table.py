@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, SupportsIndex, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from scopeguard._runtime.soa.layout import Layout, layout_of_dtype, layout_of_re
 from scopeguard._runtime.soa.loans import Ledger, Loan, lend_array
 from scopeguard._runtime.soa.rows import ReadView, WriteView, view_types
 from scopeguard._runtime.soa.view import integer
+
+if TYPE_CHECKING:
+    DataFrame = Any  # pandas is optional, and ships no types
 
 T = TypeVar("T")
 
@@ -47,6 +50,14 @@ class Table(Generic[T]):
     def write(self) -> WriteView[T]:
         """An exclusive view. Raises `BorrowError` while any other view is live."""
         return self._schema.write_view(self._arrays, self._lend(True))
+
+    def to_pandas(self) -> "DataFrame":
+        """A copy, with a column for each field. It reads the table, as `read()` does."""
+        import pandas  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+        names = [field.name for field in self._schema.layout.fields]
+        with self.read():
+            return pandas.DataFrame(dict(zip(names, self._arrays, strict=True)), copy=True)
 
     def __len__(self) -> int:
         return len(self._arrays[0])
@@ -86,6 +97,28 @@ def allocate(record: type[T], count: SupportsIndex) -> Table[T]:
 
 
 allocate.__module__ = "scopeguard.soa"  # pickles name it
+
+
+def from_pandas(record: type[T], frame: "DataFrame") -> Table[T]:
+    """A table with a copy of each column of `frame` that `record` has a field for."""
+    if not hasattr(frame, "columns"):
+        raise TypeError(f"from_pandas() takes a DataFrame, not {type(frame).__name__}")
+    table = allocate(record, len(frame))
+    names = list(frame.columns)
+    for field, array in zip(table._schema.layout.fields, table._arrays, strict=True):
+        if (count := names.count(field.name)) != 1:
+            raise ValueError(
+                f"{field.label} needs one column named {field.name!r}, but the frame has {count}; "
+                f"its columns are {names}"
+            )
+        column = frame[field.name]
+        if field.dtype.kind not in "fc" and column.isna().any():
+            raise ValueError(
+                f"{field.label} holds {field.dtype}, so it cannot store the column's missing "
+                "values; use fillna() or dropna() first"
+            )
+        array[...] = field.cells(column, len(array))
+    return table
 
 
 def table_over(array: NDArray[Any]) -> Table[Any]:

@@ -6,10 +6,10 @@ from typing import Any, NoReturn, Self, SupportsIndex
 
 from numpy.typing import NDArray
 
-from scopeguard._runtime.soa.loans import Loan
+from scopeguard._runtime.soa.loans import Borrower, Loan
 
 
-class View:
+class View(Borrower):
     """Arrays of one length, on loan.
 
     A field may hide any public method here (think of a price's `close`), so nothing in
