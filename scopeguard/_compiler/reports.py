@@ -25,6 +25,7 @@ class Decision(NamedTuple):
     advice: str = ""  # what would make it faster
     cause: Location | None = None  # the code that the reason blames
     in_loop: bool = False
+    is_settled: bool = False  # not lowered, and rightly so: a scope that must stay a real `with`
 
 
 class Label(NamedTuple):

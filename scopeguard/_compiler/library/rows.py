@@ -35,6 +35,7 @@ Role = Literal[
     "swallows",  # a manager that may end an exception
     "expects_failure",  # what it runs or encloses is meant to raise
     "fails",  # it raises in practice, and not only in principle
+    "parses",  # it fails too, if it is given text from outside
     "awaitable",  # the call does nothing until it is awaited
     "waits",  # afterwards, any work that was started may have finished
     # Decorators and base classes
@@ -72,6 +73,8 @@ class Kind:
     awaited_ends: Names = frozenset()  # those of them that do nothing unless awaited
     with_ends: bool = True  # false where `with` commits or unlocks, and leaves it usable
     must_end: bool = True  # false where to drop it is no leak
+    must_end_given: str = ""  # and so it is, unless this dotted name was among the arguments
+    discharges: Names = frozenset()  # after one of these methods or attributes, it is none either
     collector_ends: bool = False  # to drop it ends what was made from it, and what it owns
     acquires: Names = frozenset()  # for a lock: it has to be ended only after one of these
     detaches: Names = frozenset()  # afterwards it no longer ends what it held
@@ -81,6 +84,7 @@ class Kind:
     # What needs it
     needs: Names = frozenset()  # methods that fail once it has ended; "*" for all but `valid`
     valid: Names = frozenset()
+    failing: Names = frozenset()  # methods that raise in practice, though it is open
     guessed: bool = False  # `needs` is only likely, so a finding is a warning
     enters: KindName = ""  # what `as` binds, if that is not the value itself
     # The results of methods, and the attributes, that still need it. "*" is any other attribute,
@@ -116,6 +120,7 @@ class Row:
     when: Mapping[str, bool] = field(default_factory=dict)
     unless: Mapping[str, bool] = field(default_factory=dict)
     roles: frozenset[Role] = frozenset()
+    raises: str = ""  # the builtin exception with which it `fails`, if there is just one
 
     # The result is a new value of this kind, as is whatever is annotated with the name.
     opens: KindName = ""
