@@ -7,7 +7,7 @@ from os.path import realpath
 from pathlib import Path
 
 from scopeguard._cli.console import complain
-from scopeguard._cli.options import add_guard_option
+from scopeguard._cli.options import add_package_options
 from scopeguard._cli.survey import Survey
 from scopeguard._cli.unified import unified_diff
 from scopeguard._cli.viewer.comparison import Comparison, compare_code, compare_trees, dump_tree
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ast", action="store_true", help="show the two syntax trees in place of the code")
     add("--context", type=_lines, metavar="N", help="unchanged lines to show, or `all` (default 3)")
     add("--color", choices=("auto", "always", "never"), default="auto", help="when to use colour")
-    add_guard_option(parser)
+    add_package_options(parser)
     add = parser.add_mutually_exclusive_group().add_argument
     add("--html", type=Path, metavar="FILE", help="write one self-contained page")
     add("--side-by-side", action="store_true", help="even in a narrow window or a pipe")
@@ -50,7 +50,7 @@ def _lines(text: str) -> int:
 def run(arguments: argparse.Namespace, settings: Settings) -> int:
     if arguments.context is None:
         arguments.context = _WHOLE if arguments.ast and not arguments.html else _CONTEXT
-    survey = Survey(arguments.paths, settings, arguments.guard)
+    survey = Survey(arguments.paths, settings)
     if arguments.html:
         _write_page(arguments, survey)
     else:

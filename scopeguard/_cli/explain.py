@@ -14,7 +14,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain
-from scopeguard._cli.options import add_guard_option
+from scopeguard._cli.options import add_package_options
 from scopeguard._cli.survey import Survey
 from scopeguard._cli.viewer.notes import caveat_of, counted, note_of, summary
 from scopeguard._cli.viewer.terminal import LEVEL_COLOURS, open_console
@@ -53,13 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", metavar="PATH", help="a file, a folder, or a code such as SG101")
     add("--check", action="store_true", help="exit 1 if a site inside a loop is left unlowered")
     add("--format", choices=("text", "json"), default="text", help="how to print (default text)")
-    add_guard_option(parser)
+    add_package_options(parser)
 
 
 def run(arguments: argparse.Namespace, settings: Settings) -> int:
     if all(_CODE.fullmatch(path) and not os.path.exists(path) for path in arguments.paths):
         return _explain_codes(arguments.paths, arguments.format)
-    survey = Survey(arguments.paths, settings, arguments.guard)
+    survey = Survey(arguments.paths, settings)
     reports = list(survey.each(_report, progress=True))
     sites = [site for report in reports for site in report.sites]
     if arguments.format == "json":

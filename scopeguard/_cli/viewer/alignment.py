@@ -1,11 +1,10 @@
 """Lines up two texts in rows, and finds the rows that are worth showing."""
 
-from bisect import bisect_left
 from collections.abc import Container, Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
+from scopeguard._cli.matching import LineMatcher, longest_chain
 from scopeguard._compiler.backend.source_map import LineOrigin
 
 _SHORTEST_FOLD = 3  # a shorter one would take as much room as its lines
@@ -56,19 +55,8 @@ def _anchors(origins: Sequence[LineOrigin]) -> list[int]:
 
     Where a rewrite copies a block twice, that is the first copy.
     """
-    ends: list[int] = []  # for each length of chain, the lowest source line that ends one
-    last: list[int] = []  # and the generated line that does so
-    before: dict[int, int] = {}
-    for number, (line, changed) in enumerate(origins, 1):
-        length = bisect_left(ends, line)
-        if changed or ends[length : length + 1] == [line]:
-            continue
-        before[number] = last[length - 1] if length else 0
-        ends[length : length + 1], last[length : length + 1] = [line], [number]
-    chain = last[-1:]
-    while chain and before[chain[-1]]:
-        chain.append(before[chain[-1]])
-    return chain[::-1]
+    unchanged = ((line, number) for number, (line, changed) in enumerate(origins, 1) if not changed)
+    return [number for _, number in longest_chain(unchanged)]
 
 
 def guess_origins(source: Sequence[str], generated: Sequence[str]) -> list[LineOrigin]:
@@ -76,9 +64,7 @@ def guess_origins(source: Sequence[str], generated: Sequence[str]) -> list[LineO
     before, after = ([line.strip() for line in side] for side in (source, generated))
     return [
         LineOrigin(max(1, min(start + step + 1, stop)), changed=verdict != "equal")
-        for verdict, start, stop, first, beyond in SequenceMatcher(
-            None, before, after
-        ).get_opcodes()
+        for verdict, start, stop, first, beyond in LineMatcher(before, after).get_opcodes()
         for step in range(beyond - first)
     ]
 
