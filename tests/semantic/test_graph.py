@@ -6,9 +6,9 @@ import pytest
 
 from scopeguard._compiler.semantic.graph import Action, EdgeKind
 from scopeguard._compiler.semantic.graph_builder import build_graph
-from scopeguard._compiler.semantic.graph_steps import bound_names, deleted_names, suspensions
-from scopeguard._compiler.semantic.liveness import Liveness
-from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
+from scopeguard._compiler.semantic.graph_steps import suspensions
+from scopeguard._compiler.semantic.liveness import DefiniteBinding, Liveness
+from scopeguard._compiler.semantic.solver import solve_forwards
 from tests.modes import dedent
 from tests.semantic.programs import NAMES, Oops, helpers, random_function
 
@@ -30,19 +30,14 @@ def graph_of(text, **options):
     return build_graph(ast.parse(dedent(text)).body[0], Foresight(**options))
 
 
-class Bound(Dataflow):
-    """The names that are definitely bound."""
-
+class Bound(DefiniteBinding):
     def __init__(self, is_proof=False):
         self.is_proof = is_proof
         self.visits = 0
 
-    def join(self, first, second):
-        return first & second
-
     def transfer(self, step, state):
         self.visits += 1
-        return state.union(bound_names(step)).difference(deleted_names(step))
+        return super().transfer(step, state)
 
 
 def bound_at_probe(text, is_proof=False):

@@ -1,4 +1,4 @@
-"""Which variables of a body may still be read.
+"""Which variables of a body certainly have a value, and which may still be read.
 
 Code that reaches variables by name at run time, as `locals()` does, is the caller's to rule out,
 and so are readers outside the body: those of a module's or a class's variables.
@@ -14,6 +14,21 @@ from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 # `type X = ...` is new in 3.12.
 _RUNS_LATER = (*DEFINITIONS, ast.Lambda, ast.GeneratorExp, getattr(ast, "TypeAlias", ast.Lambda))
+
+
+class DefiniteBinding(Dataflow[frozenset[str]]):
+    """The names that the body has bound on every path. A closure may still delete one."""
+
+    is_proof = True
+
+    def join(self, first: frozenset[str], second: frozenset[str]) -> frozenset[str]:
+        return first if first is second else first & second
+
+    def transfer(self, step: Step, state: frozenset[str]) -> frozenset[str]:
+        if deleted := deleted_names(step):
+            return state.difference(deleted)
+        bound = bound_names(step)
+        return state if state.issuperset(bound) else state.union(bound)
 
 
 class Liveness(Dataflow[int]):
