@@ -12,6 +12,7 @@ RUNTIME = Path("scopeguard/_runtime")
 ARENA = RUNTIME / "regions" / "native"
 C_FLAGS = [
     "-O3",
+    "-pthread",
     "-ffp-contract=off",  # a fused multiply-add rounds differently from NumPy's two steps
     "-fvisibility=hidden",  # our functions have plain names, which no other library may replace
 ]
@@ -43,6 +44,7 @@ def written_in_c() -> list[Extension]:
             depends=[path.as_posix() for path in sorted(folder.glob("*.h"))],
             include_dirs=[numpy.get_include()],
             extra_compile_args=[*C_FLAGS] if os.name == "posix" else [],
+            extra_link_args=["-pthread", "-lm"] if os.name == "posix" else [],
         )
         for folder in sorted(RUNTIME.glob("*/native"))
     ]

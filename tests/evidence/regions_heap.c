@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "heap.h"
+#include "system.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -50,7 +51,7 @@ static uint64_t draw(uint64_t *state, uint64_t below)
 /* Mostly small, and often within a header's length of a page boundary. */
 static size_t draw_size(uint64_t *state)
 {
-    size_t size = 1 + draw(state, (size_t)64 << draw(state, draw(state, 50) ? 12 : 18));
+    size_t size = 1 + draw(state, (size_t)64 << draw(state, draw(state, 50) ? 12 : 20));
     return draw(state, 4) ? size : (size / 4096 + 1) * 4096 - 64 * draw(state, 4);
 }
 
@@ -91,6 +92,10 @@ static Item *make(size_t size, uint64_t tag)
     *item = (Item){heap_allocate(size, tag, &dirty), size, tag};
     CHECK(item->data && (uintptr_t)item->data % 64 == 0 && dirty <= size);
     CHECK(heap_may_own(item->data) && heap_owns(item->data) && !heap_owns(item));
+    if (tag % 4 == 0) {
+        system_clear(item->data, dirty);
+        dirty = 0;
+    }
     check_zero(item->data + dirty, size - dirty);
     fill(item);
     return item;
@@ -118,7 +123,13 @@ static void resize(Item *item, size_t size)
 
 static void change_settings(uint64_t *state)
 {
-    switch (draw(state, 4)) {
+    switch (draw(state, 6)) {
+    case 4:
+        heap_make_room();
+        break;
+    case 5:
+        heap_offer_idle();
+        break;
     case 0:
         heap_trim();
         break;

@@ -2,10 +2,12 @@
 
 import sys
 
+import numpy as np
 import pytest
 
-from scopeguard import region_stats, set_region_cap
-from tests.modes import python
+from scopeguard import region, region_stats, set_region_cap
+from scopeguard._runtime.regions.cgroups import memory_limit
+from tests.modes import python, write_files
 from tests.regions.support import in_new_process
 
 MB = 1 << 20
@@ -76,17 +78,107 @@ def test_a_warm_region_takes_no_page_faults_and_survivors_hold_only_themselves(t
 
 
 @linux_only
-def test_untouched_arrays_cost_at_most_one_chunk_of_huge_pages(tmp_path):
-    text = """
-        limit_address_space(1000)  # a chunk is a sixteenth of the limit
-        start = resident()
-        with region():
-            untouched = [np.zeros(MB, "u1") for _ in range(600)]
-        print(json.dumps([resident() - start, region_stats().live_bytes / MB]))
+@pytest.mark.parametrize("make", ["empty", "zeros"])
+@pytest.mark.parametrize(("size", "count"), [(MB, 300), (3 * MB, 100), (8 * MB, 40)])
+def test_barely_touched_arrays_cost_what_they_do_outside(tmp_path, make, size, count):
+    text = f"""
+        @region
+        def buffer():
+            array = np.{make}({size}, "u1")
+            array[:100] = 1
+            return array
+
+        start, grown = resident(), []
+        for _ in range(2):  # the second round reuses the blocks of the first
+            kept = None
+            kept = [buffer() for _ in range({count})]
+            grown.append(resident() - start)
+        print(json.dumps([max(grown), region_stats().live_bytes]))
     """
-    resident, live = in_new_process(MEASURES + text, tmp_path)
-    assert live == 600
-    assert resident < 120
+    grown, live = in_new_process(MEASURES + text, tmp_path)
+    outside, _ = in_new_process(MEASURES + text, tmp_path, SCOPEGUARD_REGIONS="0")
+    assert live == size * count
+    assert grown < 1.3 * outside + 4
+
+
+@pytest.mark.parametrize("step", [1, 4096 * 3, 4096 * 700])
+def test_zeros_are_zero_however_their_memory_was_touched_before(step):
+    with region():
+        for size in (600_000, 3 * MB + 17, 20 * MB):
+            np.empty(size, "u1")[::step] = 7
+            assert not np.zeros(size, "u1").any()
+
+
+@linux_only
+def test_small_survivors_do_not_hold_the_address_space_of_large_arrays(tmp_path):
+    text = """
+        @region
+        def head(megabytes):
+            return np.empty(megabytes * MB, "u1")[:4000].copy()
+
+        limit_address_space(700)
+        kept = [head(size) for size in range(100, 700, 50)]
+        outside = np.empty(550 * MB, "u1").size
+
+        with region():
+            pairs = [(np.empty(20 * MB, "u1"), np.full(4000, 7, "u1")) for _ in range(25)]
+            kept = [small for _, small in pairs]
+            del pairs
+            inside = np.empty(550 * MB, "u1").size
+        print(json.dumps([outside, inside, int(np.sum(kept)), region_stats().live_bytes]))
+    """
+    assert in_new_process(MEASURES + text, tmp_path) == [550 * MB, 550 * MB, 700_000, 100_000]
+
+
+@linux_only
+def test_the_system_may_take_what_a_large_region_left_idle(tmp_path):
+    text = """
+        def reclaimable():
+            with open("/proc/self/smaps_rollup") as file:
+                return int(file.read().split("LazyFree:")[1].split()[0]) / 1024
+
+        @region
+        def work():
+            return np.ones(100 * MB, "u1")[:2000].copy()
+
+        set_region_cap(200 * MB)
+        kept, offered = [], []
+        for _ in range(2):
+            kept.append(work())
+            offered.append(reclaimable())
+        print(json.dumps([offered, int(np.sum(kept))]))
+    """
+    offered, total = in_new_process(MEASURES + text, tmp_path)
+    assert offered == pytest.approx([100, 100], abs=5)
+    assert total == 4000
+
+
+@pytest.mark.parametrize(
+    ("groups", "limits", "expected"),
+    [
+        ("0::/", {"memory.max": "max", "memory.high": "max"}, None),
+        ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": "4096", "memory.max": "8192"}, 4096),
+        ("0::/a:b", {"a:b/memory.max": "8192", "a:b/memory.high": "4096"}, 4096),
+        ("5:cpu:/\n4:memory:/docker/1f\n0::/", {"memory/memory.limit_in_bytes": "4096"}, 4096),
+    ],
+)
+def test_the_limit_of_a_control_group(tmp_path, groups, limits, expected):
+    assert memory_limit(str(tmp_path)) is None
+    files = {f"sys/fs/cgroup/{name}": f"{limit}\n" for name, limit in limits.items()}
+    write_files(tmp_path, {"proc/self/cgroup": f"{groups}\n", **files})
+    assert memory_limit(str(tmp_path)) == expected
+
+
+def test_the_default_cap_is_a_sixteenth_of_that_limit(tmp_path):
+    text = """
+        import importlib
+        from scopeguard._runtime.regions import backend, cgroups
+
+        cgroups.memory_limit = lambda: 160 << 20
+        importlib.reload(backend)
+        print(region_stats().cap_bytes)
+    """
+    assert in_new_process(text, tmp_path) == 10 * MB
 
 
 @linux_only

@@ -2,6 +2,8 @@
 
 import os
 
+from scopeguard._runtime.regions.cgroups import memory_limit
+
 __all__ = ["arena"]
 
 _mode = os.environ.get("SCOPEGUARD_REGIONS") or "1"
@@ -13,6 +15,9 @@ else:
         from scopeguard._runtime.regions import _arena as arena  # type: ignore[no-redef]
     except ImportError:
         from scopeguard._runtime.regions import inert as arena
+
+if _limit := memory_limit():
+    arena.set_cap(min(arena.set_cap(0), _limit // 16))
 
 if _mode == "poison":
     arena.start_poisoning()

@@ -63,5 +63,10 @@ def set_cap(cap_bytes: int, /) -> int:
     return replaced
 
 
+def set_enabled(enabled: bool, /) -> bool:
+    """While it is off, opening a region does nothing. Returns the setting that it replaces."""
+    return False
+
+
 def start_poisoning() -> None:
     pass

@@ -1,6 +1,7 @@
 #include "chunk.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "system.h"
 
@@ -11,27 +12,31 @@ typedef struct {
     size_t first, end;
 } Pages;
 
-Chunk *chunk_create(size_t size, size_t needed, bool huge_pages)
+static Chunk *describe(char *start, size_t size)
+{
+    size_t page_size = system_page_size();
+    size_t words = size / page_size / WORD_BITS + 1;
+    Chunk *chunk = calloc(1, sizeof(Chunk) + words * sizeof(uint64_t) + size / HUGE_PAGE);
+    if (chunk) {
+        chunk->start = chunk->committed = start;
+        chunk->end = start + size;
+        chunk->page_shift = (unsigned)__builtin_ctzll(page_size);
+        chunk->huge = (bool *)&chunk->idle[words];
+    }
+    return chunk;
+}
+
+Chunk *chunk_create(size_t size, size_t needed)
 {
     size = round_up(size, HUGE_PAGE);
     char *start = system_reserve(size, HUGE_PAGE);
     if (!start) {
         return NULL;
     }
-    size_t page_size = system_page_size();
-    size_t words = size / page_size / WORD_BITS + 1;
-    Chunk *chunk = calloc(1, sizeof(Chunk) + words * sizeof(uint64_t));
+    Chunk *chunk = describe(start, size);
     if (!chunk) {
         system_unreserve(start, size);
         return NULL;
-    }
-    chunk->start = chunk->committed = start;
-    chunk->end = start + size;
-    chunk->page_shift = (unsigned)__builtin_ctzll(page_size);
-    if (huge_pages) {
-        /* A program with only small arrays should not wait for a huge page to be cleared. */
-        size_t small = needed < HUGE_PAGE ? HUGE_PAGE : 0;
-        system_prefer_huge_pages(start + small, size - small);
     }
     if (!chunk_commit(chunk, start + needed)) {
         chunk_destroy(chunk);
@@ -44,6 +49,59 @@ void chunk_destroy(Chunk *chunk)
 {
     system_unreserve(chunk->start, (size_t)(chunk->end - chunk->start));
     free(chunk);
+}
+
+static size_t huge_page_at(const Chunk *chunk, const char *address)
+{
+    return (size_t)(address - chunk->start) / HUGE_PAGE;
+}
+
+static void end_at(Chunk *chunk, char *at)
+{
+    chunk->end = at;
+    chunk->committed = chunk->committed < at ? chunk->committed : at;
+    chunk->hand = 0;
+}
+
+Chunk *chunk_split(Chunk *chunk, char *at)
+{
+    size_t size = (size_t)(chunk->end - at);
+    Chunk *upper = describe(at, size);
+    if (upper) {
+        upper->committed = chunk->committed > at ? chunk->committed : at;
+        memcpy(upper->huge, chunk->huge + huge_page_at(chunk, at), size / HUGE_PAGE);
+        end_at(chunk, at);
+    }
+    return upper;
+}
+
+void chunk_truncate(Chunk *chunk, char *at)
+{
+    system_unreserve(at, (size_t)(chunk->end - at));
+    end_at(chunk, at);
+}
+
+static void set_huge(Chunk *chunk, size_t first, size_t end, bool huge)
+{
+    if (first < end && memchr(chunk->huge + first, !huge, end - first)) {
+        memset(chunk->huge + first, huge, end - first);
+        system_use_huge_pages(chunk->start + first * HUGE_PAGE, (end - first) * HUGE_PAGE, huge);
+    }
+}
+
+void chunk_choose_pages(Chunk *chunk, const char *from, const char *to, bool wanted)
+{
+    size_t first = huge_page_at(chunk, from), last = huge_page_at(chunk, to - 1);
+    set_huge(chunk, first, first + 1, false);
+    set_huge(chunk, last, last + 1, false);
+    if (wanted) {
+        set_huge(chunk, first + 1, last, true);
+    }
+}
+
+void chunk_use_huge_pages(Chunk *chunk, const char *from, const char *to)
+{
+    set_huge(chunk, huge_page_at(chunk, from), huge_page_at(chunk, to - 1) + 1, true);
 }
 
 bool chunk_commit(Chunk *chunk, const char *until)
@@ -170,4 +228,13 @@ bool chunk_discard(Chunk *chunk, size_t keep)
         chunk->hand = first;
     }
     return false;
+}
+
+void chunk_offer(const Chunk *chunk)
+{
+    size_t first = page_at(chunk, chunk->committed), end;
+    while ((end = search_down(chunk, first, true))) {
+        first = search_down(chunk, end, false);
+        system_offer(address_of(chunk, first), (end - first) << chunk->page_shift);
+    }
 }

@@ -20,6 +20,7 @@ typedef struct Chunk {
     unsigned page_shift;
     size_t idle_bytes;
     size_t hand;     /* chunk_discard goes on downwards from this page */
+    bool *huge;      /* for each HUGE_PAGE of the chunk, whether we asked for one */
     uint64_t idle[]; /* a bit for each page */
 } Chunk;
 
@@ -29,8 +30,20 @@ static inline size_t round_up(size_t size, size_t power_of_two)
 }
 
 /* NULL if the system refuses. The first `needed` bytes are committed. */
-Chunk *chunk_create(size_t size, size_t needed, bool huge_pages);
+Chunk *chunk_create(size_t size, size_t needed);
 void chunk_destroy(Chunk *chunk);
+
+/* These two take a chunk with no idle page, and a multiple of HUGE_PAGE inside it. The first makes
+ * a chunk of all from there on, or returns NULL with nothing changed. The second unmaps that. */
+Chunk *chunk_split(Chunk *chunk, char *at);
+void chunk_truncate(Chunk *chunk, char *at);
+
+/* One write to a huge page costs all of it. So an array gets only those that lie wholly inside it,
+ * and the ones that it shares are small. `wanted` is false to ask for no new ones. */
+void chunk_choose_pages(Chunk *chunk, const char *from, const char *to, bool wanted);
+
+/* Asks for every huge page that touches the range. */
+void chunk_use_huge_pages(Chunk *chunk, const char *from, const char *to);
 
 bool chunk_commit(Chunk *chunk, const char *until);
 
@@ -48,5 +61,8 @@ const char *chunk_mark_used(Chunk *chunk, HolePart part);
 /* Gives idle pages back until `keep` bytes of them are left, or the hand reaches the chunk's
  * start. It returns true in that case, and starts again from the end next time. */
 bool chunk_discard(Chunk *chunk, size_t keep);
+
+/* Lets the system take the idle pages if it needs them. They still count as idle. */
+void chunk_offer(const Chunk *chunk);
 
 #endif

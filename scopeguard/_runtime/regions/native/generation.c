@@ -2,6 +2,7 @@
 
 #include "heap.h"
 #include "shortcut.h"
+#include "system.h"
 
 /* NumPy's own cache of small blocks is faster than the heap. */
 #define SMALLEST_ARRAY ((size_t)1024)
@@ -40,10 +41,13 @@ static void *from_heap(Generation *self, size_t size, size_t *dirty)
 }
 
 /* When the base fails, it may be our idle memory that is in its way. */
-#define FROM_BASE(data, function, ...)                               \
-    do {                                                             \
-        data = self->base.function(self->base.context, __VA_ARGS__); \
-    } while (!data && heap_trim())
+#define FROM_BASE(data, function, ...)                                        \
+    do {                                                                      \
+        if (!(data = self->base.function(self->base.context, __VA_ARGS__))) { \
+            heap_make_room();                                                 \
+            data = self->base.function(self->base.context, __VA_ARGS__);      \
+        }                                                                     \
+    } while (0)
 
 static Py_NO_INLINE void *allocate(Generation *self, size_t size)
 {
@@ -69,7 +73,7 @@ static void *handle_malloc(void *context, size_t size)
 static void clear(void *data, size_t size)
 {
     PyThreadState *thread = size > LARGEST_CLEARED_WITH_GIL ? PyEval_SaveThread() : NULL;
-    memset(data, 0, size);
+    system_clear(data, size);
     if (thread) {
         PyEval_RestoreThread(thread);
     }
@@ -281,6 +285,9 @@ static void end(Generation *self)
         generation_endings.retires++;
     } else {
         generation_endings.rewinds++;
+    }
+    if (heap_has_much_idle) {
+        heap_offer_idle();
     }
     /* A generator can be resumed from a task that it started, and so be its own outer. */
     PyObject *outer = first_open(self->outer);

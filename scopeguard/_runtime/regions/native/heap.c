@@ -2,37 +2,32 @@
 
 #include <string.h>
 
-#include "chunk.h"
-#include "holes.h"
+#include "blocks.h"
 #include "recent.h"
 #include "system.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-#endif
 
 #define LARGEST_SHARE ((size_t)1 << 30)
 #define LARGEST_REQUEST (SIZE_MAX / 4)
 #define LARGEST_COPY ((size_t)64 << 20)
-#define SMALLEST_HOLE (2 * LINE)
-#define STEP ((size_t)4096)
-#define SMALLEST_IN_STEP (8 * STEP)
 /* The size from which NumPy itself asks for huge pages. */
 #define LARGE_ARRAY ((size_t)4 << 20)
+/* glibc keeps up to this much for itself, so less is not worth the system calls. */
+#define SMALLEST_OFFER ((size_t)64 << 20)
+/* Cutting this out of a chunk is sure to unmap something. */
+#define SMALLEST_CUT (3 * HUGE_PAGE)
 
 static struct {
     Holes holes;
     Chunk *chunks;
     Recent recent;
     HeapStats stats; /* its idle bytes leave out the recent blocks */
+    size_t offered;  /* the least that has been idle since the last offer */
     bool poison;
     bool huge_pages;
 } heap;
 
 _Atomic uintptr_t heap_lowest, heap_highest;
+_Atomic bool heap_has_much_idle;
 
 /* Both the default cap and the size of a chunk. */
 static size_t fair_share(void)
@@ -41,66 +36,15 @@ static size_t fair_share(void)
     return share < LARGEST_SHARE ? share : LARGEST_SHARE;
 }
 
+static void set_idle_bytes(size_t idle_bytes)
+{
+    heap.stats.idle_bytes = idle_bytes;
+    heap.offered = idle_bytes < heap.offered ? idle_bytes : heap.offered;
+    bool much = idle_bytes - heap.offered >= SMALLEST_OFFER;
+    atomic_store_explicit(&heap_has_much_idle, much, memory_order_relaxed);
+}
+
 /* Blocks */
-
-static char *data_of(Block *block)
-{
-    return (char *)block + LINE;
-}
-
-static char *end_of(Block *block)
-{
-    return (char *)block + block->size;
-}
-
-static Block *block_of(const void *data)
-{
-    return (Block *)((char *)data - LINE);
-}
-
-/* A processor can mistake a load for one from a recent store at the same offset in another page.
- * Neighbours that are a whole number of pages apart never stream through such a pair. */
-static size_t block_size_for(size_t requested)
-{
-    return round_up(requested + LINE, requested < SMALLEST_IN_STEP ? LINE : STEP);
-}
-
-static Block *block_after(Block *block)
-{
-    return end_of(block) < block->chunk->end ? (Block *)end_of(block) : NULL;
-}
-
-static Block *hole_after(Block *block)
-{
-    Block *after = block_after(block);
-    return after && after->is_hole ? after : NULL;
-}
-
-static Block *hole_before(Block *block)
-{
-    Block *before = (Block *)((char *)block - block->size_before);
-    return block->size_before && before->is_hole ? before : NULL;
-}
-
-static void set_size(Block *block, size_t size)
-{
-    block->size = size;
-    Block *after = block_after(block);
-    if (after) {
-        after->size_before = size;
-    }
-}
-
-/* Cuts `block` down to `size`, and returns the rest as a block in use. */
-static Block *split(Block *block, size_t size)
-{
-    Block *rest = (Block *)((char *)block + size);
-    ASAN_UNPOISON_MEMORY_REGION(rest, LINE);
-    *rest = (Block){.chunk = block->chunk, .size_before = size};
-    set_size(rest, block->size - size);
-    block->size = size;
-    return rest;
-}
 
 static void join(Block *block, Block *after)
 {
@@ -120,8 +64,9 @@ static void set_requested(Block *block, size_t requested)
 }
 
 /* Turns the first `size` bytes of a hole into a block in use. Returns the address from which
- * that block reads as zero, or NULL if the system has no memory for it. */
-static const char *occupy(Block *hole, size_t size)
+ * that block reads as zero, or NULL if the system has no memory for it. `grown_from` is the size of
+ * the block before, if that will be joined to it. */
+static const char *occupy(Block *hole, size_t size, size_t grown_from)
 {
     Chunk *chunk = hole->chunk;
     bool leaves_hole = hole->size - size >= SMALLEST_HOLE;
@@ -132,7 +77,15 @@ static const char *occupy(Block *hole, size_t size)
     size_t idle_before = chunk->idle_bytes;
     HolePart used = {data_of(hole), data_of(hole), used_end, end_of(hole)};
     const char *zero_from = chunk_mark_used(chunk, used);
-    heap.stats.idle_bytes -= idle_before - chunk->idle_bytes;
+    size_t reused = idle_before - chunk->idle_bytes;
+    set_idle_bytes(heap.stats.idle_bytes - reused);
+    if (heap.huge_pages && grown_from >= LARGE_ARRAY) { /* NumPy fills what an array grows by */
+        chunk_use_huge_pages(chunk, (char *)hole, used_end);
+    } else {
+        bool has_new_pages = size - reused >= HUGE_PAGE; /* the others have their size already */
+        bool wants_huge = heap.huge_pages && size >= LARGE_ARRAY && has_new_pages;
+        chunk_choose_pages(chunk, (char *)hole, used_end, wants_huge);
+    }
     holes_remove(&heap.holes, hole);
     if (leaves_hole) {
         holes_add(&heap.holes, split(hole, size));
@@ -161,7 +114,7 @@ static void vacate(Block *block)
     freed.high = end_of(block);
     size_t idle_before = chunk->idle_bytes;
     chunk_mark_idle(chunk, freed);
-    heap.stats.idle_bytes += chunk->idle_bytes - idle_before;
+    set_idle_bytes(heap.stats.idle_bytes + chunk->idle_bytes - idle_before);
 }
 
 /* Chunks */
@@ -198,11 +151,24 @@ static void drop_empty_chunks(size_t with_idle_up_to)
         }
         *link = chunk->next;
         holes_remove(&heap.holes, first);
-        heap.stats.idle_bytes -= chunk->idle_bytes;
+        set_idle_bytes(heap.stats.idle_bytes - chunk->idle_bytes);
         ASAN_UNPOISON_MEMORY_REGION(chunk->start, (size_t)(chunk->committed - chunk->start));
         chunk_destroy(chunk);
     }
     update_bounds();
+}
+
+/* Takes a chunk into the heap, and returns the hole that it makes at its start. */
+static Block *adopt(Chunk *chunk, const char *hole_end)
+{
+    append_chunk(chunk);
+    update_bounds();
+    Block *hole = (Block *)chunk->start;
+    ASAN_UNPOISON_MEMORY_REGION(hole, LINE);
+    *hole = (Block){.chunk = chunk};
+    set_size(hole, (size_t)(hole_end - chunk->start));
+    holes_add(&heap.holes, hole);
+    return hole;
 }
 
 /* Returns the new chunk's one hole, or NULL. */
@@ -210,18 +176,46 @@ static Block *add_chunk(size_t needed)
 {
     drop_empty_chunks(SIZE_MAX); /* they are too small, and the new one can do their work */
     size_t share = fair_share();
-    /* In huge pages, a small array costs memory even if it is never touched. One chunk bounds it. */
-    bool huge_pages = heap.huge_pages && (!heap.chunks || needed >= LARGE_ARRAY);
-    Chunk *chunk = needed < share ? chunk_create(share, needed, huge_pages) : NULL;
-    if (!chunk && !(chunk = chunk_create(needed, needed, huge_pages))) {
-        return NULL;
+    Chunk *chunk = needed < share ? chunk_create(share, needed) : NULL;
+    chunk = chunk ? chunk : chunk_create(needed, needed);
+    return chunk ? adopt(chunk, chunk->end) : NULL;
+}
+
+/* Unmaps all but the ends of a hole, and makes a chunk of the blocks after it. */
+static bool cut_out(Block *hole)
+{
+    Chunk *chunk = hole->chunk;
+    set_idle_bytes(heap.stats.idle_bytes - chunk->idle_bytes);
+    while (chunk->idle_bytes) {
+        chunk_discard(chunk, 0);
     }
-    append_chunk(chunk);
-    update_bounds();
-    Block *hole = (Block *)chunk->start;
-    *hole = (Block){.chunk = chunk, .size = (size_t)(chunk->end - chunk->start)};
+    if (block_after(hole)) {
+        uintptr_t high = (uintptr_t)(end_of(hole) - SMALLEST_HOLE) / HUGE_PAGE * HUGE_PAGE;
+        Chunk *upper = chunk_split(chunk, (char *)high);
+        if (!upper) {
+            return false;
+        }
+        for (Block *each = adopt(upper, end_of(hole)); (each = block_after(each));) {
+            each->chunk = upper;
+        }
+    }
+    char *low = (char *)round_up((uintptr_t)hole + SMALLEST_HOLE, HUGE_PAGE);
+    if (chunk->committed > low) {
+        ASAN_UNPOISON_MEMORY_REGION(low, (size_t)(chunk->committed - low));
+    }
+    chunk_truncate(chunk, low);
+    holes_remove(&heap.holes, hole);
+    hole->size = (size_t)(low - (char *)hole);
     holes_add(&heap.holes, hole);
-    return hole;
+    return true;
+}
+
+/* Address space is scarce under `ulimit -v`, and one small survivor would hold a whole chunk. */
+static void cut_out_holes(size_t smallest)
+{
+    for (Block *hole; (hole = holes_find(&heap.holes, smallest)) && cut_out(hole);) {
+    }
+    drop_empty_chunks(0);
 }
 
 /* The chunks take turns like the hand of a clock, so pages that nothing reuses go in the end. */
@@ -232,13 +226,15 @@ static void discard_down_to(size_t idle_bytes)
         size_t elsewhere = heap.stats.idle_bytes - chunk->idle_bytes;
         size_t keep = idle_bytes > elsewhere ? idle_bytes - elsewhere : 0;
         bool turn_is_over = chunk_discard(chunk, keep) || chunk->idle_bytes == 0;
-        heap.stats.idle_bytes = elsewhere + chunk->idle_bytes;
+        set_idle_bytes(elsewhere + chunk->idle_bytes);
         if (turn_is_over) {
             heap.chunks = chunk->next;
             append_chunk(chunk);
         }
     }
-    drop_empty_chunks(0);
+    /* A hole beyond both a chunk's usual size and the cap can never be kept whole. */
+    size_t share = fair_share();
+    cut_out_holes((idle_bytes > share ? idle_bytes : share) + SMALLEST_CUT);
 }
 
 static void vacate_recent(void)
@@ -291,7 +287,7 @@ static Block *occupy_a_hole(size_t size, const char **zero_from)
     }
     Block *block = holes_find(&heap.holes, size);
     block = block ? block : add_chunk(size + SMALLEST_HOLE);
-    return block && (*zero_from = occupy(block, size)) ? block : NULL;
+    return block && (*zero_from = occupy(block, size, 0)) ? block : NULL;
 }
 
 static void *allocate(size_t requested, size_t room, uint64_t tag, size_t *dirty)
@@ -375,7 +371,7 @@ static bool resize_in_place(Block *block, size_t requested)
         enforce_cap();
         Block *after = hole_after(block);
         size_t more = size - block->size;
-        if (!after || after->size < more || !occupy(after, more)) {
+        if (!after || after->size < more || !occupy(after, more, block->size)) {
             return false;
         }
         join(block, after);
@@ -438,6 +434,25 @@ size_t heap_trim(void)
     discard_down_to(0);
     system_unlock();
     return idle_bytes;
+}
+
+void heap_make_room(void)
+{
+    heap_trim();
+    system_lock();
+    cut_out_holes(SMALLEST_CUT);
+    system_unlock();
+}
+
+void heap_offer_idle(void)
+{
+    system_lock();
+    for (Chunk *chunk = heap.chunks; chunk && !heap.poison; chunk = chunk->next) {
+        chunk_offer(chunk);
+    }
+    heap.offered = heap.stats.idle_bytes;
+    set_idle_bytes(heap.stats.idle_bytes);
+    system_unlock();
 }
 
 HeapStats heap_stats(void)

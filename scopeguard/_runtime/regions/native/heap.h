@@ -56,6 +56,13 @@ size_t heap_set_cap(size_t cap_bytes);
 /* Gives all idle memory back, and returns how much that was. */
 size_t heap_trim(void);
 
+/* The same, and the address space around live blocks too: for when an allocation has failed. */
+void heap_make_room(void);
+
+/* Lets the system take idle memory if it runs short. Worth a call once the flag is set. */
+void heap_offer_idle(void);
+extern _Atomic bool heap_has_much_idle;
+
 HeapStats heap_stats(void);
 
 #endif

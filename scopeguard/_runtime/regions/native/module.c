@@ -15,6 +15,7 @@ typedef struct {
 } Region;
 
 static PyTypeObject RegionType;
+static bool is_enabled = true;
 
 static PyObject *none_unless_failed(int status)
 {
@@ -39,6 +40,9 @@ static int connect_to_numpy(void)
 
 static int open_region(Region *self)
 {
+    if (!is_enabled) {
+        return 0;
+    }
     if (!numpy_default_handler && connect_to_numpy() < 0) {
         return -1;
     }
@@ -172,6 +176,13 @@ static PyObject *set_cap(PyObject *Py_UNUSED(module), PyObject *argument)
     return PyErr_Occurred() ? NULL : PyLong_FromSize_t(heap_set_cap(cap_bytes));
 }
 
+static PyObject *set_enabled(PyObject *Py_UNUSED(module), PyObject *argument)
+{
+    bool was_enabled = is_enabled;
+    is_enabled = argument == Py_True;
+    return PyBool_FromLong(was_enabled);
+}
+
 static PyObject *start_poisoning(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored))
 {
     heap_set_poison(true);
@@ -182,6 +193,7 @@ static PyMethodDef functions[] = {
     METHOD("stats", stats, METH_NOARGS),
     METHOD("trim", trim, METH_NOARGS),
     METHOD("set_cap", set_cap, METH_O),
+    METHOD("set_enabled", set_enabled, METH_O),
     METHOD("start_poisoning", start_poisoning, METH_NOARGS),
     {0},
 };

@@ -14,6 +14,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+/* Below this, clearing costs less than asking which pages need it. */
+#define SMALLEST_CLEARED_BY_PAGE ((size_t)512 << 10)
+#define MOST_PAGES_ASKED 4096
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 size_t system_page_size(void)
@@ -70,13 +74,56 @@ void system_discard(void *start, size_t size)
     }
 }
 
-void system_prefer_huge_pages(void *start, size_t size)
+void system_offer(void *start, size_t size)
+{
+#ifdef MADV_FREE
+    madvise(start, size, MADV_FREE);
+#else
+    (void)start, (void)size;
+#endif
+}
+
+/* A page that is not resident may still have contents, in swap. */
+static void clear_pages(char *start, size_t count, size_t page_size)
+{
+    unsigned char flags[MOST_PAGES_ASKED];
+    if (mincore(start, count * page_size, (void *)flags) != 0) {
+        memset(flags, 1, count);
+    }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        bool is_resident = flags[first] & 1;
+        while (end < count && (flags[end] & 1) == is_resident) {
+            end++;
+        }
+        if (is_resident) {
+            memset(start + first * page_size, 0, (end - first) * page_size);
+        } else {
+            system_discard(start + first * page_size, (end - first) * page_size);
+        }
+    }
+}
+
+void system_clear(void *start, size_t size)
+{
+    char *at = start, *end = at + size;
+    if (size >= SMALLEST_CLEARED_BY_PAGE) {
+        size_t page_size = system_page_size(), lead = -(uintptr_t)at & (page_size - 1);
+        memset(at, 0, lead);
+        at += lead;
+        for (size_t count; (count = (size_t)(end - at) / page_size); at += count * page_size) {
+            count = count < MOST_PAGES_ASKED ? count : MOST_PAGES_ASKED;
+            clear_pages(at, count, page_size);
+        }
+    }
+    memset(at, 0, (size_t)(end - at));
+}
+
+void system_use_huge_pages(void *start, size_t size, bool huge)
 {
 #ifdef MADV_HUGEPAGE
-    madvise(start, size, MADV_HUGEPAGE);
+    madvise(start, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 #else
-    (void)start;
-    (void)size;
+    (void)start, (void)size, (void)huge;
 #endif
 }
 

@@ -20,7 +20,14 @@ bool system_commit(void *start, size_t size);
 /* Hands the memory of committed pages back. They stay usable, and read as zero. */
 void system_discard(void *start, size_t size);
 
-void system_prefer_huge_pages(void *start, size_t size);
+/* Lets the system take pages whenever it is short. Until one is written again, it may read as
+ * zero or as before. */
+void system_offer(void *start, size_t size);
+
+/* Zeroes any range of committed memory. Pages that cost no memory so far still cost none. */
+void system_clear(void *start, size_t size);
+
+void system_use_huge_pages(void *start, size_t size, bool huge);
 
 /* The arena's one lock. After system_guard_fork, a child never inherits it held. */
 void system_lock(void);
