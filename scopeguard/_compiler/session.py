@@ -1,17 +1,19 @@
 """The one entry for every front end: sources and settings in, diagnostics and translations out."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 from scopeguard._compiler.checks.borrows.names import Project
 from scopeguard._compiler.checks.diagnose import diagnose
+from scopeguard._compiler.library import Library, LibraryError, load
 from scopeguard._compiler.pipeline import Translation, translate
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._compiler.semantic.imports import ProjectImporter
-from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.module import Memory, Module
 from scopeguard._compiler.syntax.source import Source
-from scopeguard._settings import Settings
+from scopeguard._settings import Settings, SettingsError
 
 Input = Source | str | PathLike[str]  # text in memory, or the path of a file
 
@@ -19,18 +21,40 @@ Input = Source | str | PathLike[str]  # text in memory, or the path of a file
 class Session:
     """Each method raises `SourceError` for a source that cannot be read or parsed.
 
-    What it learns about the modules that a source imports serves every later source.
+    The modules that a source imports are parsed once, for it and every later source.
     """
 
     def __init__(self, settings: Settings, folders: Iterable[str] = ()) -> None:
-        """`folders` are searched for the project's modules, before the settings' own folder."""
+        """`folders` are searched for the project's modules, before the settings' own folder.
+
+        Raises `SettingsError` for a wrong row in the settings' library.
+        """
         self.settings = settings
-        self._project = Project(ProjectImporter([*folders, settings.root or ".", "."]))
+        self._folders = [*folders, settings.root or ".", "."]
+        try:
+            self._library = Library(settings.library) if settings.library else load()
+        except LibraryError as error:
+            raise SettingsError(f"{settings.file}: [tool.scopeguard.library]: {error}") from None
+        self._project = ProjectImporter(self._folders, self._library)
 
     def check(self, source: Input) -> list[Diagnostic]:
-        """Every finding, in unannotated code too."""
+        """Every finding, in unannotated code too. It never depends on what was checked before."""
+        with self.module(source) as module:
+            return diagnose(module, self.settings, Project(self._project))
+
+    @contextmanager
+    def module(self, source: Input) -> Iterator[Module]:
+        """The parsed source, with the project in sight. The session keeps nothing of it."""
         with warnings.catch_warnings(action="ignore"):  # the parser's, about other people's style
-            return diagnose(Module(_read(source)), self.settings, self._project)
+            try:
+                yield Module(_read(source), project=self._project)
+            finally:
+                self._project.memory = Memory()
+
+    def refresh(self) -> None:
+        """Forget the imported modules, if one has changed on disk or a missing one has appeared."""
+        if self._project.is_stale():
+            self._project = ProjectImporter(self._folders, self._library)
 
     def translate(
         self, source: Input, *, watch: bool = False, tidy: bool = False, tree_only: bool = False

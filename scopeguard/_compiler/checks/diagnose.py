@@ -20,7 +20,7 @@ def diagnose(
 ) -> list[Diagnostic]:
     """In source order. `check` gives a project, and then plain `with` is checked too."""
     found = borrow_diagnostics(module, project)
-    if "scopeguard" in module.source.text and not limits.why_too_deep(module):
+    if "scopeguard" in module.imported_packages and not limits.why_too_deep(module):
         with limits.room_to_recurse(module.index.depth):
             found += _marker_diagnostics(module)
     found = [each for each in found if each.code not in settings.ignore]

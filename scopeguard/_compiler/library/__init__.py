@@ -4,7 +4,6 @@
 package is first asked about. `python.toml` has the kinds and methods that belong to none.
 """
 
-import json
 import os
 from dataclasses import replace
 from functools import cache
@@ -81,9 +80,9 @@ class Library:
 
 
 @cache
-def load(declared: str = "") -> Library:
-    """Our rows, and a project's own if they are given, as JSON. Raises `LibraryError`."""
-    return Library(json.loads(declared) if declared else None)
+def load() -> Library:
+    """Our own rows, which every project that declares none shares."""
+    return Library()
 
 
 @cache

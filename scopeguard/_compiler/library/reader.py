@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 from scopeguard._compiler.library.rows import Kind, Row
 
 Fields = dict[str, Any]
-_SCHEMAS = {
+_SCHEMAS: dict[type, dict[str, Any]] = {
     cls: {each.name: each.type for each in fields(cls) if each.name != "name"}
     for cls in (Kind, Row)
 }

@@ -116,7 +116,8 @@ class Row:
     """
 
     names: Names
-    # The row holds only if each of these keywords is passed and may have this truth, or only if not.
+    objects_only: bool = False  # its `.method` names do not stand for functions of modules
+    # It holds only if each of these arguments is given and may have this truth, or if none is.
     when: Mapping[str, bool] = field(default_factory=dict)
     unless: Mapping[str, bool] = field(default_factory=dict)
     roles: frozenset[Role] = frozenset()

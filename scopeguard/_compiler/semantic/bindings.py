@@ -6,7 +6,7 @@ The walk visits statements only, so it is much cheaper than an index of every no
 import ast
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._compiler.syntax.statements import (
@@ -45,6 +45,9 @@ class Scope:
         self.nonlocals: set[str] = set()
         self.star_imports: list[ast.ImportFrom] = []
         self.withs: list[ast.With | ast.AsyncWith] = []
+        self.calls: list[ast.Call] = []  # those that are whole statements, awaited or not
+        self.packages: set[str] = set()  # the top-level ones that it imports from
+        self.namespace: Any = None  # the memory of `namespaces`
         self.resolved: dict[tuple[str, int], set[str | None]] = {}  # the memory of `markers`
 
     def owner(self, name: str) -> "Scope":
@@ -138,7 +141,12 @@ def _bind_statement(scope: Scope, statement: ast.stmt) -> None:
     if isinstance(statement, ast.Assign):
         for target in statement.targets:
             _bind_target(scope, target, Binding("assignment", statement, scope, statement.value))
-    elif isinstance(statement, (ast.Expr, ast.If, ast.Return)):
+    elif isinstance(statement, ast.Expr):
+        value = statement.value
+        value = value.value if isinstance(value, ast.Await) else value
+        if isinstance(value, ast.Call):
+            scope.calls.append(value)
+    elif isinstance(statement, (ast.If, ast.Return)):
         pass  # the commonest of those that bind nothing
     elif isinstance(statement, ast.AnnAssign):
         kind: BindingKind = "assignment" if statement.value else "annotation"
@@ -191,10 +199,11 @@ def import_binding(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> 
 
 def _bind_import(scope: Scope, statement: ast.Import | ast.ImportFrom) -> None:
     for alias in statement.names:
+        name, imported = import_binding(statement, alias)
+        scope.packages.add(imported.partition(".")[0])
         if isinstance(statement, ast.ImportFrom) and alias.name == "*":
             scope.star_imports.append(statement)
         else:
-            name, imported = import_binding(statement, alias)
             scope.add(name, Binding("import", statement, scope, imported=imported))
 
 

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from scopeguard._compiler.backend.source_map import SourceMap
+from scopeguard._compiler.library import Library, load
 from scopeguard._compiler.reports import Location
 from scopeguard._compiler.semantic import markers
 from scopeguard._compiler.semantic.bindings import Scope, build_scopes, expression_scope
+from scopeguard._compiler.semantic.graph import Graph
 from scopeguard._compiler.syntax.index import Index
 from scopeguard._compiler.syntax.source import Source, Span
 from scopeguard._compiler.syntax.statements import (
@@ -28,10 +30,37 @@ FORMATTED_STRINGS: tuple[type[ast.expr], ...] = tuple(
 )
 
 
+class Memory:
+    """What `summaries` and `control` have worked out."""
+
+    def __init__(self) -> None:
+        self.graphs: dict[ast.AST, Graph] = {}
+        self.answers: dict[tuple[object, ...], Any] = {}
+        self.asking: list[tuple[object, ...]] = []
+        # These called back into the outermost question before its answer was known.
+        self.provisional: list[tuple[object, ...]] = []
+        self.follow_ups = 0  # of the outermost question
+
+
+class Project:
+    """What is in sight beyond one module: here only the library, as for the import hook."""
+
+    def __init__(self, library: Library | None = None) -> None:
+        self.library = library or load()
+        self.memory = Memory()
+
+    def find(self, name: str, importer: "Module") -> "Module | None":
+        """The project's module with this dotted name, which may be relative."""
+        return None
+
+
 class Module:
     """`source` is the user's own, or an earlier pass's output that `source_map` leads back from."""
 
-    def __init__(self, source: Source, source_map: SourceMap | None = None) -> None:
+    def __init__(
+        self, source: Source, source_map: SourceMap | None = None, project: Project | None = None
+    ) -> None:
+        self.project = project or Project()
         self.source = source
         self.tree = source.parse()
         self.source_map = source_map or SourceMap.identity(source)
@@ -46,6 +75,11 @@ class Module:
     def scopes(self) -> dict[ast.AST, Scope]:
         """The scope of the tree and of each `def` and `class`. This needs no index."""
         return build_scopes(self.source, self.tree)
+
+    @cached_property
+    def imported_packages(self) -> frozenset[str]:
+        """The top-level name of all that it imports, anywhere. This needs no index."""
+        return frozenset().union(*(scope.packages for scope in self.scopes.values()))
 
     def nodes(self, *kinds: type[Node]) -> list[Node]:
         """The nodes of exactly these types, which have positions: in source order, outer first."""
@@ -72,16 +106,30 @@ class Module:
         """The scope in which a node is evaluated: for a `def`, the one around it."""
         grandchild, child = node, node
         for parent in self.ancestors(node):
-            if isinstance(parent, DEFINITIONS):
-                if isinstance(child, ast.stmt):
-                    return self.scopes[parent]
-            elif isinstance(parent, ast.Lambda):
+            if isinstance(child, ast.stmt):
+                return self._places[child][0]
+            if isinstance(parent, ast.Lambda):
                 if child is parent.body:
                     return self._scope_inside(parent)
             elif isinstance(parent, COMPREHENSIONS) and grandchild is not parent.generators[0].iter:
                 return self._scope_inside(parent)
             grandchild, child = child, parent
         return self.scopes[self.tree]
+
+    @cached_property
+    def _places(self) -> dict[ast.stmt, tuple[Scope, bool]]:
+        """The scope of each statement, and whether it is in the body of one of its loops."""
+        places = {}
+        pending = [(suites(node)[0], scope, False) for node, scope in self.scopes.items()]
+        for suite, scope, in_loop in pending:
+            for statement in suite:
+                places[statement] = (scope, in_loop)
+                if not isinstance(statement, DEFINITIONS):
+                    body = statement.body if isinstance(statement, LOOPS) else None
+                    pending += (
+                        (each, scope, in_loop or each is body) for each in suites(statement)
+                    )
+        return places
 
     def _scope_inside(self, node: ast.expr) -> Scope:
         if node not in self._expression_scopes:
@@ -108,11 +156,10 @@ class Module:
     def in_loop(self, node: ast.AST) -> bool:
         child = node
         for parent in self.ancestors(node):
+            if isinstance(child, ast.stmt):
+                return self._places[child][1]
             if isinstance(parent, (*DEFINITIONS, ast.Lambda)):
                 break
-            suite = self.home(child)[0] if isinstance(child, ast.stmt) else None
-            if isinstance(parent, LOOPS) and suite is parent.body:
-                return True
             child = parent
         return False
 
