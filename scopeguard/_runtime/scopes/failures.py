@@ -87,7 +87,25 @@ def _translates(failure: BaseException, error: BaseException) -> bool:
             return True
     # Members are compared because `except*` and suppress() pass on part of a group.
     members = {id(member) for member in _reachable(error)}
-    return any(id(other) in members for other in _reachable(failure, "__cause__"))
+    if any(id(other) in members for other in _reachable(failure, "__cause__")):
+        return True
+    return _was_decided(failure, members)
+
+
+def _was_decided(failure: BaseException, members: set[int]) -> bool:
+    """Whether `raise` statements of managers lead from one of `members` to `failure`."""
+    try:
+        from scopeguard._runtime.scopes.decisions import decided_to_raise
+
+        for raised in _reachable(failure, "__context__"):
+            handled = list(_reachable(raised.__context__)) if raised.__context__ is not None else []
+            if not handled or not decided_to_raise(raised, handled):
+                return False
+            if any(id(part) in members for part in handled):
+                return True
+    except (ImportError, RecursionError):  # the interpreter is shutting down, or out of stack
+        pass
+    return False
 
 
 def _reachable(
