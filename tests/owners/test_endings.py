@@ -229,11 +229,11 @@ def test_a_terminal_that_must_be_awaited_is_refused(lowered_mode):
         class Connection:
             async def close(self): ...
 
-        async def main():
+        def main():
             connection = own(Connection())
     """
-    with pytest.raises(TypeError, match="async with scoped"):
-        asyncio.run(build(text, lowered_mode).main())
+    with pytest.raises(TypeError, match="own it in an `async def`"):
+        build(text, lowered_mode).main()
 
 
 def test_a_handled_failure_leaves_no_cycle(lowered_mode):

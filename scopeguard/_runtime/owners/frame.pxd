@@ -6,6 +6,9 @@ cimport cython
 cdef class Resource:
     cdef object name, value, bound, scope, terminal
     cdef Py_ssize_t level, returned_from
+    cdef bint must_await
+
+    cdef object end(self)
 
 
 @cython.final
@@ -16,13 +19,14 @@ cdef class Owners:
 
     @cython.locals(resource=Resource)
     cpdef object cancel_return(self)
+    @cython.locals(resource=Resource)
     cdef bint end_level(self, object error) except -1
     @cython.locals(resource=Resource)
-    cdef bint reclaim_returned(self) except -1
+    cpdef bint reclaim_returned(self) except -1
     @cython.locals(resource=Resource, index=Py_ssize_t)
-    cdef object pop_scope(self)
+    cpdef Resource pop_resource(self)
     @cython.locals(resource=Resource)
-    cdef object leave_level(self)
+    cpdef object leave_level(self)
 
 
 @cython.final
@@ -31,8 +35,13 @@ cdef class Owner:
     cdef Owners owners
     cdef object name
 
-    @cython.locals(resource=Resource)
     cpdef object own(self, object value, object terminal=*)
+    @cython.locals(resource=Resource)
+    cpdef object keep(self, object value, object terminal, object scope, object bound, bint must_await)
+    @cython.locals(resource=Resource)
+    cpdef object drop(self, object value)
+    @cython.locals(resource=Resource)
+    cpdef object drop_async(self, object value)
     cdef Resource find_movable(self, object value)
     @cython.locals(resource=Resource)
     cdef Resource find(self, object value)

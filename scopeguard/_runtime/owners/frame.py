@@ -6,8 +6,12 @@ They end as nested `with scoped(...)` statements would, by the same code.
 
 from __future__ import annotations
 
-from scopeguard._runtime.scopes import scoped
+from types import CoroutineType
+
+from scopeguard._runtime.owners import awaiting
+from scopeguard._runtime.scopes.coroutines import ready
 from scopeguard._runtime.scopes.generators import GeneratorManager
+from scopeguard._runtime.scopes.scope import scoped
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +26,22 @@ class Resource:
     terminal: Any
     level: int
     returned_from: int  # the level of the `return` that is carrying it out, or 0
+    must_await: bool  # and then `scope` is that of an `async with`
+
+    def end(self) -> Any:
+        result = self.scope.close()
+        if type(result) is CoroutineType:  # from a lambda, say, which gave no earlier sign
+            result.close()
+            raise awaiting.cannot_await(self.value)
+
+    def end_async(self, error: Any) -> Any:
+        """What to await to end it. That gives True if a context manager swallows `error`."""
+        details = type(error), error, getattr(error, "__traceback__", None)
+        if self.must_await:
+            scope = self.scope
+        elif (scope := awaiting.async_twin(self.scope, self.value, self.terminal)) is None:
+            return ready(self.scope.__exit__(*details))
+        return scope.__aexit__(*details)
 
 
 class Owners:
@@ -45,6 +65,12 @@ class Owners:
             self.leave_level()
             del error  # a suppressed failure keeps this frame
 
+    def __aenter__(self) -> Any:
+        return ready(self.__enter__())
+
+    def __aexit__(self, kind: Any, error: Any, traceback: Any) -> Any:
+        return awaiting.leave_level(self, error)
+
     def cancel_return(self) -> None:
         """Take back what a `return` was carrying, since the function goes on after all."""
         for resource in self.resources:
@@ -55,11 +81,11 @@ class Owners:
         try:
             if error is not None:
                 self.reclaim_returned()
-            while (scope := self.pop_scope()) is not None:
+            while (resource := self.pop_resource()) is not None:
                 try:
                     if error is None:
-                        scope.close()
-                    elif scope.__exit__(type(error), error, error.__traceback__):
+                        resource.end()
+                    elif resource.scope.__exit__(type(error), error, error.__traceback__):
                         error = None
                 except BaseException as failure:
                     # A `return` cannot go on once its value has ended, whatever is swallowed.
@@ -81,13 +107,13 @@ class Owners:
                 found = True
         return found
 
-    def pop_scope(self) -> Any:
-        """Remove the next resource that must end, and return its scope, or None."""
+    def pop_resource(self) -> Any:
+        """Remove the next resource that must end and return it, or None."""
         for index in range(len(self.resources) - 1, -1, -1):
             resource = self.resources[index]
             if resource.level >= self.level and not resource.returned_from:
                 del self.resources[index]
-                return resource.scope
+                return resource
         return None
 
     def leave_level(self) -> None:
@@ -105,14 +131,28 @@ class Owner:
     name: Any
 
     def own(self, value: Any, terminal: Any = None) -> Any:
+        scope = scoped(value, terminal)
+        if scope.needs_async() or (terminal is not None and awaiting.is_async(terminal)):
+            raise awaiting.cannot_await(value)
+        return self.keep(value, terminal, scope, scope.__enter__(), False)
+
+    def own_async(self, value: Any, terminal: Any = None) -> Any:
+        """`own` in an `async def`. Returns what to await."""
+        scope = scoped(value, terminal)
+        if awaiting.must_await(scope, value, terminal):
+            return awaiting.acquire(self, value, terminal)
+        return ready(self.keep(value, terminal, scope, scope.__enter__(), False))
+
+    def keep(self, value: Any, terminal: Any, scope: Any, bound: Any, must_await: bool) -> Any:
         resource = Resource.__new__(Resource)
         resource.name = self.name
         resource.value = value
         resource.terminal = terminal
         resource.level = self.owners.level
         resource.returned_from = 0
-        resource.scope = scoped(value, terminal)
-        resource.bound = resource.scope.__enter__()
+        resource.scope = scope
+        resource.bound = bound
+        resource.must_await = must_await
         self.owners.resources.append(resource)
         return resource.bound
 
@@ -125,8 +165,18 @@ class Owner:
     def drop(self, value: Any) -> None:
         resource = self.find(value)
         if resource is not None:
+            if resource.must_await:  # it stays owned, so it still ends with the function
+                raise awaiting.not_awaited(resource.value)
             self.owners.resources.remove(resource)
-            resource.scope.close()
+            resource.end()
+
+    def drop_async(self, value: Any) -> Any:
+        """`await drop(value)`. Returns what to await."""
+        resource = self.find(value)
+        if resource is None:
+            return ready(None)
+        self.owners.resources.remove(resource)
+        return awaiting.discarding(resource.end_async(None))
 
     def returning(self, value: Any) -> Any:
         """Move `value`, once everything else that the `return` ends has ended well."""
@@ -172,7 +222,7 @@ def _new_owner(owners: Owners, name: Any) -> Owner:
     return owner
 
 
-_SELF_ENDING = {("contextlib", "_GeneratorContextManager"), ("tempfile", "TemporaryDirectory")}
+_SELF_ENDING = {("contextlib", "_GeneratorContextManagerBase"), ("tempfile", "TemporaryDirectory")}
 
 
 def _ends_if_freed(manager: Any) -> bool:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from scopeguard._runtime.scopes import scoped
+import sys
+
+from scopeguard._runtime.interactive import how_to_turn_on_the_rewrite
+from scopeguard._runtime.owners import awaiting
+from scopeguard._runtime.scopes.asynchronous import awaited, new_async_scope
+from scopeguard._runtime.scopes.scope import scoped
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     from scopeguard._runtime.owners.signatures import Own
 
@@ -20,10 +25,8 @@ else:
         The terminal is found as `scoped` finds it. This needs the import hook or the rewrite.
         """
         raise RuntimeError(
-            "own() works only in rewritten code. Put `import scopeguard.install` before this "
-            "module is imported, start the program with `scopeguard run`, or apply "
-            "`scopeguard rewrite`. The module must import `own` from scopeguard itself, and give "
-            "the name no other meaning"
+            f"own() works only in rewritten code. {how_to_turn_on_the_rewrite()}. The module must "
+            "import `own` from scopeguard itself, and give the name no other meaning"
         )
 
 
@@ -32,6 +35,17 @@ def move(value: T, /) -> T:
     return value
 
 
-def drop(value: object, /) -> None:
-    """End an owner now. Any other resource, such as one that was moved here, ends too."""
-    scoped(value).__exit__(None, None, None)
+def drop(value: object, /) -> Any:
+    """End an owner now. Any other resource, such as one that was moved here, ends too.
+
+    In an `async def`, write `await drop(value)` for a value that ends asynchronously.
+    """
+    scope = scoped(value)
+    if awaiting.awaits_result(sys._getframe(1)):
+        if awaiting.must_await(scope, value, None):
+            return awaiting.discarding(new_async_scope(value, None).aclose())
+        return awaiting.discarding(awaited(scope.close()))
+    if scope.needs_async():
+        raise awaiting.not_awaited(value)
+    scope.close()
+    return None

@@ -13,11 +13,13 @@ cdef class Done:
 @cython.final
 @cython.freelist(8)
 cdef class AsyncScope:
-    cdef object value, terminal, method, enter, exit
+    cdef object value, terminal, enter, exit
+    cdef readonly object method
     cdef bint is_async_manager
 
     cdef object find_undeclared_terminal(self)
     cdef bint use_protocol(self, object enter, object exit) except -1
+    cdef object start(self)
     cpdef object aclose(self)
     cpdef object start_ending(self, object kind, object error, object traceback)
 

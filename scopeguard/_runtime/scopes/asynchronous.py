@@ -42,9 +42,10 @@ class AsyncScope:
 
     def find_undeclared_terminal(self) -> None:
         """What can be awaited comes first."""
+        is_proxy = self.value.__class__ is not type(self.value)
         if self.use_protocol("__aenter__", "__aexit__"):
             self.is_async_manager = True
-        elif (declared := terminals.declared_by_proxy(self.value)) is not None:
+        elif is_proxy and (declared := terminals.declared_by_proxy(self.value)) is not None:
             self.method = declared
         elif callable(getattr(self.value, "aclose", None)):
             self.method = "aclose"
@@ -59,6 +60,9 @@ class AsyncScope:
         return self.exit is not None
 
     def __aenter__(self) -> Any:
+        return self.start()
+
+    def start(self) -> Any:
         if self.is_async_manager:
             return self.enter()
         return coroutines.ready(self.value if self.exit is None else self.enter())

@@ -11,6 +11,13 @@ cdef extern from *:
         return found;
     }
 
+    static inline PyObject *sg_unbound(PyObject *value, PyObject *name) {
+        PyObject *found = _PyType_Lookup(Py_TYPE(value), name);
+        if (found == NULL || !PyType_HasFeature(Py_TYPE(found), Py_TPFLAGS_METHOD_DESCRIPTOR))
+            Py_RETURN_NONE;
+        return Py_NewRef(found);
+    }
+
     static inline int sg_has_plain_method(PyObject *value, PyObject *name) {
         PyObject *found = _PyType_Lookup(Py_TYPE(value), name);
         return found != NULL && PyFunction_Check(found)
@@ -32,6 +39,7 @@ cdef extern from *:
     }
     """
     object special "sg_special" (object value, object name)
+    object unbound "sg_unbound" (object value, object name)
     bint defines "sg_defines" (object value, object name)
     bint has_plain_method "sg_has_plain_method" (object value, object name)
     object generator_behind "sg_generator_behind" (object callee, object acquire_code)

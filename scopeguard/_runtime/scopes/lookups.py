@@ -5,7 +5,7 @@ A compiled module gets `c_lookups.pxd` under this module's name, so keep the two
 
 from __future__ import annotations
 
-from types import FunctionType, MethodType
+from types import FunctionType, MethodDescriptorType, MethodType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,12 @@ def special(value: object, name: str) -> Any:
     found = _on_type(value, name)
     bind = None if found is None else getattr(type(found), "__get__", None)
     return found if bind is None else bind(found, value, type(value))
+
+
+def unbound(value: object, name: str) -> Any:
+    """The method, if calling it with `value` first is the same as binding it. Otherwise None."""
+    found = _on_type(value, name)
+    return found if type(found) in (FunctionType, MethodDescriptorType) else None
 
 
 def defines(value: object, name: str) -> bool:

@@ -1,7 +1,7 @@
 cimport cython
 
 from scopeguard._runtime.scopes cimport c_lookups as lookups
-from scopeguard._runtime.scopes.asynchronous cimport new_async_scope
+from scopeguard._runtime.scopes.asynchronous cimport AsyncScope, new_async_scope
 from scopeguard._runtime.scopes.generators cimport new_manager
 
 cdef object _ACQUIRE_CODE, _CLOSE, _DECLARATION, _FILE_EXIT, _NO_MORE_STEPS
@@ -10,11 +10,15 @@ cdef object _ACQUIRE_CODE, _CLOSE, _DECLARATION, _FILE_EXIT, _NO_MORE_STEPS
 @cython.final
 @cython.freelist(8)
 cdef class Scope:
-    cdef object value, terminal, enter, exit, entered_async
+    cdef object value, terminal, enter, exit
+    cdef AsyncScope entered_async
     cdef readonly object method
-    cdef bint needs_async
+    cdef bint is_unbound, is_settled, is_async
 
+    cdef bint use_protocol(self) except -1
+    cpdef bint needs_async(self) except -1
     cpdef object close(self)
+    cdef object call_exit(self, object kind, object error, object traceback)
     cdef bint end_after(self, object kind, object error, object traceback) except -1
 
 

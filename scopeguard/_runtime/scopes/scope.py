@@ -34,13 +34,17 @@ class Scope:
     method: Any  # its name, or None when the value ends in another way
     enter: Any
     exit: Any
-    needs_async: bool
+    is_unbound: bool  # `enter` and `exit` take the value, which saves making two bound methods
+    is_settled: bool  # `method` and `is_async` are final
+    is_async: bool
     entered_async: Any
 
     def __enter__(self) -> Any:
-        if self.needs_async:
-            raise terminals.needs_async(self.value)
-        return self.value if self.exit is None else self.enter()
+        if self.exit is None:
+            if self.needs_async():
+                raise terminals.needs_async(self.value)
+            return self.value
+        return self.enter(self.value) if self.is_unbound else self.enter()
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
         if error is None:
@@ -53,28 +57,55 @@ class Scope:
 
     def __aenter__(self) -> Any:
         self.entered_async = new_async_scope(self.value, self.terminal)
-        return self.entered_async.__aenter__()
+        return self.entered_async.start()
 
     def __aexit__(self, kind: Any, error: Any, traceback: Any) -> Any:
+        if error is None:
+            return self.entered_async.aclose()
         return self.entered_async.__aexit__(kind, error, traceback)
 
-    def close(self) -> None:
-        """Run the terminal after a body that did not fail."""
+    def use_protocol(self) -> bool:
+        """Take `__enter__` and `__exit__`, if the value has both."""
+        self.enter = lookups.unbound(self.value, "__enter__")
+        if self.enter is not None:
+            self.exit = lookups.unbound(self.value, "__exit__")
+        self.is_unbound = self.exit is not None
+        if not self.is_unbound:
+            self.enter = lookups.special(self.value, "__enter__")
+            if self.enter is not None:
+                self.exit = lookups.special(self.value, "__exit__")
+        return self.exit is not None
+
+    def needs_async(self) -> bool:
+        """Whether the value can end only by being awaited. TypeError if it cannot end at all."""
+        if not self.is_settled:
+            self.method = terminals.declared_by_proxy(self.value) or self.method
+            self.is_async = terminals.ends_asynchronously(self.value, self.method)
+            self.is_settled = True
+        return self.is_async
+
+    def call_exit(self, kind: Any, error: Any, traceback: Any) -> Any:
+        if self.is_unbound:
+            return self.exit(self.value, kind, error, traceback)
+        return self.exit(kind, error, traceback)
+
+    def close(self) -> Any:
+        """Run the terminal after a body that did not fail, and give its result."""
         if self.exit is not None:
-            self.exit(None, None, None)
-        elif self.terminal is not None:
-            self.terminal(self.value)
-        elif self.method is _CLOSE:
-            self.value.close()  # without the bound method that getattr() makes
-        else:
-            getattr(self.value, self.method)()
+            return self.call_exit(None, None, None)
+        if self.terminal is not None:
+            return self.terminal(self.value)
+        self.needs_async()  # settles `method`, where the scope was never entered
+        if self.method is _CLOSE:
+            return self.value.close()  # without the bound method that getattr() makes
+        return getattr(self.value, self.method)()
 
     def end_after(self, kind: Any, error: Any, traceback: Any) -> bool:
         """Run the terminal while `error` propagates. True if a context manager swallows it."""
         before = error.__context__, error.__traceback__
         try:
             if self.exit is not None:
-                return bool(self.exit(kind, error, traceback))
+                return bool(self.call_exit(kind, error, traceback))
             self.close()
         except BaseException as failure:
             if not stays_primary(error, before, failure, self.exit is not None):
@@ -113,22 +144,22 @@ def _new_scope(value: Any, terminal: Any) -> Scope:
     scope.value = value
     scope.terminal = terminal
     scope.method = scope.exit = None
-    scope.needs_async = False
+    scope.is_settled = True
+    scope.is_async = False
     if terminal is not None:
         if not callable(terminal):
             raise terminals.not_callable(terminal)
         return scope
     scope.method = lookups.special(value, _DECLARATION)
     if scope.method is None:
-        scope.enter = lookups.special(value, "__enter__")
-        if scope.enter is not None:
-            scope.exit = lookups.special(value, "__exit__")
-            if scope.exit is not None:
-                return scope
+        if scope.use_protocol():
+            return scope
         scope.method = _CLOSE
     if not lookups.has_plain_method(value, scope.method):
-        scope.method = terminals.declared_by_proxy(value) or scope.method
-        scope.needs_async = terminals.ends_asynchronously(value, scope.method)
+        scope.is_settled = False
+        # A value that surely has a terminal is spared the slow lookup, unless `with` enters it.
+        if not lookups.defines(value, "__aexit__") and not lookups.defines(value, "aclose"):
+            scope.needs_async()
     return scope
 
 

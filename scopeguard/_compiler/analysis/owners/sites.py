@@ -86,7 +86,7 @@ class OwningFunction:
             for call in definition.decorator_list:
                 if isinstance(call, ast.Call) and self.module.qualified(call.func) == AFFINE:
                     methods |= {str(a.value) for a in call.args if isinstance(a, ast.Constant)}
-        return methods | {"close", "release"}
+        return methods | {"aclose", "close", "release"}
 
     def is_direct(self, node: ast.AST) -> bool:
         """Whether a node runs once in its place in this function, and may be rewritten."""
@@ -140,7 +140,9 @@ class OwningFunction:
         call = self.module.parent(method)
         if not isinstance(call, ast.Call) or call.func is not method or call.args or call.keywords:
             return False
-        is_statement = isinstance(self.module.parent(call), ast.Expr)
+        user = self.module.parent(call)
+        user = self.module.parent(user) if isinstance(user, ast.Await) else user
+        is_statement = isinstance(user, ast.Expr)
         return is_statement or method.attr in self.terminal_methods
 
 

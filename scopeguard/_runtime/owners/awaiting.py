@@ -1,0 +1,103 @@
+"""The owners of an `async def`: which of them must be awaited, and the steps that wait."""
+
+from __future__ import annotations
+
+from types import FunctionType, MethodType
+
+from scopeguard._runtime.scopes.asynchronous import new_async_scope
+from scopeguard._runtime.scopes.terminals import is_async_method
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any
+
+_CO_CAN_AWAIT = 0x80 | 0x200
+
+
+def is_async(terminal: Any) -> bool:
+    """Whether calling `terminal` is known to give a coroutine."""
+    if type(terminal) in (FunctionType, MethodType):
+        return is_async_method(terminal)
+    if type(terminal).__module__ == "builtins":  # such as `os.close`, with no need for `inspect`
+        return False
+    from inspect import iscoroutinefunction
+
+    return iscoroutinefunction(terminal) or iscoroutinefunction(type(terminal).__call__)
+
+
+def must_await(scope: Any, value: object, terminal: object) -> bool:
+    """A value that can end without waiting does so, just as it would in a plain function."""
+    if terminal is not None:
+        return is_async(terminal)
+    if scope.needs_async():
+        return True
+    # Some classes have an `__enter__` only to say that it is the wrong one.
+    is_dual = scope.method is None and hasattr(value, "__aenter__")
+    return is_dual and is_async(getattr(value, "close", None))
+
+
+def async_twin(scope: Any, value: object, terminal: object) -> Any:
+    """A scope that makes the same call and awaits any result. None for a context manager."""
+    if terminal is not None:
+        return new_async_scope(value, terminal)
+    return scope.method and new_async_scope(value, lambda each: getattr(each, scope.method)())
+
+
+async def acquire(owner: Any, value: object, terminal: object) -> Any:
+    scope = new_async_scope(value, terminal)
+    return owner.keep(value, terminal, scope, await scope.__aenter__(), True)
+
+
+async def discarding(ending: Any) -> None:
+    await ending
+
+
+async def leave_level(owners: Any, error: Any) -> bool:
+    try:
+        return await _end_level(owners, error)
+    finally:
+        owners.leave_level()
+        del error  # a suppressed failure keeps this frame
+
+
+async def _end_level(owners: Any, error: Any) -> bool:
+    """`Owners.end_level`, awaiting each terminal."""
+    try:
+        if error is not None:
+            owners.reclaim_returned()
+        while (resource := owners.pop_resource()) is not None:
+            try:
+                if await resource.end_async(error) is True:
+                    error = None
+            except BaseException as failure:
+                spoils_return = error is None and owners.reclaim_returned()
+                if not await _end_level(owners, failure) or spoils_return:
+                    raise
+                return True
+        return error is None
+    finally:
+        del error
+
+
+def awaits_result(caller: FrameType) -> bool:
+    """Whether the call that a frame is making is the operand of an `await`."""
+    if not caller.f_code.co_flags & _CO_CAN_AWAIT:
+        return False
+    from opcode import opmap
+
+    following = caller.f_code.co_code[caller.f_lasti + 2 :: 2]
+    return next(each for each in following if each != opmap["CACHE"]) == opmap["GET_AWAITABLE"]
+
+
+def cannot_await(value: object) -> TypeError:
+    return TypeError(
+        f"{type(value).__name__!r} object ends asynchronously, and its terminal cannot be awaited "
+        "here: own it in an `async def`, and end it early only by `await drop(...)`"
+    )
+
+
+def not_awaited(value: object) -> TypeError:
+    return TypeError(
+        f"{type(value).__name__!r} object ends asynchronously: write `await drop(...)`"
+    )
