@@ -59,6 +59,7 @@ SET_DIFFERENCES = {
 }
 
 
+@pytest.mark.slow
 def test_the_rest_of_test_set_passes_but_for_the_listed_differences(monkeypatch):
     module = types.ModuleType("test_locked_set")
     module.set = sg.LockedSet

@@ -59,9 +59,16 @@ cdef extern from *:
         PyTypeObject *type = (PyTypeObject *)kind;
         type->tp_name = name;  /* a static type's __module__ is read from here */
         if (type->tp_base == &PyList_Type) {
-            type->tp_as_mapping->mp_subscript = sg_list_subscript;
+            /* A type may share these tables with list itself, so it gets copies to write to. */
+            static PyMappingMethods mapping;
+            static PySequenceMethods sequence;
+            mapping = *type->tp_as_mapping;
+            sequence = *type->tp_as_sequence;
+            mapping.mp_subscript = sg_list_subscript;
             /* Inherited, this slot would take operator.iconcat around the lock. */
-            type->tp_as_sequence->sq_inplace_concat = type->tp_as_number->nb_inplace_add;
+            sequence.sq_inplace_concat = type->tp_as_number->nb_inplace_add;
+            type->tp_as_mapping = &mapping;
+            type->tp_as_sequence = &sequence;
         }
     }
 
@@ -84,6 +91,11 @@ cdef extern from *:
     #define sg_step_by_index(kind) ((void)0)
     #endif
 
+    static inline size_t sg_front_id(PyObject *container, Py_ssize_t index) {
+        return PyList_Check(container) && index < PyList_GET_SIZE(container)
+            ? (size_t)PyList_GET_ITEM(container, index) : 0;
+    }
+
     #define sg_list_item(list, position) Py_NewRef(PyList_GET_ITEM(list, position))
     #define sg_has_type(value, kind) PyObject_TypeCheck(value, (PyTypeObject *)(kind))
     """
@@ -93,6 +105,7 @@ cdef extern from *:
     Py_ssize_t list_size "PyList_GET_SIZE"(object)
     int list_append "sg_list_append"(object, object) except -1
     object list_item "sg_list_item"(object, Py_ssize_t)
+    size_t front_id "sg_front_id"(object, Py_ssize_t)
     int list_store "PyList_Type.tp_as_mapping->mp_ass_subscript"(object, object, object) except -1
     int dict_store "PyDict_SetItem"(object, object, object) except -1
     Py_ssize_t size "sg_size"(object)

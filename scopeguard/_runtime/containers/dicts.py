@@ -66,7 +66,13 @@ class LockedDict(dict["Any", "Any"]):
     def update(self, source: Any = (), /, **named: Any) -> None:
         self._update(source, named)
 
-    def __ior__(self, source: Any, /) -> LockedDict:  # type: ignore[misc]
+    def __or__(self, other: Any, /) -> Any:
+        return _merged(self, other) if isinstance(other, dict) else NotImplemented
+
+    def __ror__(self, other: Any, /) -> Any:
+        return _merged(other, self) if isinstance(other, dict) else NotImplemented
+
+    def __ior__(self, source: Any, /) -> LockedDict:
         self._update(source, {})
         return self
 
@@ -131,7 +137,7 @@ class LockedDict(dict["Any", "Any"]):
 
     def _update(self, source: Any, named: dict[str, Any]) -> None:
         if type(source) is dict or hasattr(source, "keys"):
-            batch = dict(source)
+            batch = dict(_stored(source))
         else:
             batch = self._store_while_admitted(source)
         batch.update(named)
@@ -233,7 +239,10 @@ class LockedSetView(LockedView):
         return other - self._native
 
     def __xor__(self, other: object) -> Any:
-        return self._native ^ _native(other)
+        native = self._native
+        if isinstance(self, LockedItems):  # `^` copies the dict, through a subclass's overrides
+            native = dict(native).items()
+        return native ^ _native(other)
 
     def __rxor__(self, other: object) -> Any:
         return other ^ self._native
@@ -249,6 +258,22 @@ class LockedItems(LockedSetView):
 
 class LockedValues(LockedView):
     pass
+
+
+def _stored(mapping: Any) -> Any:
+    """What `dict` would read from this mapping, if a LockedDict did not define `__iter__`.
+
+    It passes over a subclass's `keys` and `__getitem__`, unless that has its own `__iter__`.
+    """
+    if primitives.has_type(mapping, LockedDict) and type(mapping).__iter__ is LockedDict.__iter__:
+        return dict.items(mapping)
+    return mapping
+
+
+def _merged(left: Any, right: Any) -> dict[Any, Any]:
+    merged = dict(_stored(left))
+    merged.update(_stored(right))
+    return merged
 
 
 def _native(operand: Any) -> Any:

@@ -16,7 +16,7 @@ cdef LockedIterator forwards(container, Locks locks)
 cdef Hold _new_hold(container)
 
 cdef bint _is_locking(kind) except -1
-cdef bint _may_report_resize(current, at_start) except -1
+cdef bint _may_report(current, at_start) except -1
 
 
 cdef class LockedIterator:
@@ -25,6 +25,7 @@ cdef class LockedIterator:
 
     cdef LockedIterator start(self, container, Locks locks, native)
     cdef finish(self)
+    cdef end(self, Hold hold)
     cdef fail(self, Hold hold)
     cdef unchecked(self)
 

@@ -34,6 +34,12 @@ class LockedIterator:
             hold.release()
             self.hold = self.native = None
 
+    def end(self, hold: Hold) -> None:
+        self.finish()
+        if hold.was_reordered:
+            hold.was_reordered = False  # so that a guard does not say it again
+            raise messages.reordered(hold)
+
     def fail(self, hold: Hold) -> None:
         self.finish()
         raise messages.resized(hold)
@@ -57,7 +63,7 @@ class LockedIterator:
             self.fail(hold)
         value = next(native, native)
         if value is native:
-            self.finish()
+            self.end(hold)
             raise StopIteration
         return value
 
@@ -87,7 +93,7 @@ class ListIterator(LockedIterator):
         if primitives.list_size(hold.container) != hold.size:
             self.fail(hold)
         if self.position >= hold.size:
-            self.finish()
+            self.end(hold)
             raise StopIteration
         self.position += 1
         return primitives.list_item(hold.container, self.position - 1)
@@ -206,7 +212,7 @@ class LoopGuard:
         return self.steps
 
     def release(self) -> None:
-        """Give the lock back. Raise LockError if the container was resized in spite of it,
+        """Give the lock back. Raise LockError if the container was changed in spite of it,
         unless the loop is ending with an exception of its own. Only the first call acts.
         """
         hold = self.hold
@@ -217,8 +223,10 @@ class LoopGuard:
             return
         hold.release()
         was_resized = was_cut_short or hold.was_resized
-        if was_resized and _may_report_resize(primitives.handled_exception(), handled):
+        if was_resized and _may_report(primitives.handled_exception(), handled):
             raise messages.resized(hold)
+        if hold.was_reordered and _may_report(primitives.handled_exception(), handled):
+            raise messages.reordered(hold)
 
     def __del__(self) -> None:
         # Only if an interrupt kept `release` from running.
@@ -243,7 +251,7 @@ def _is_locking(kind: type) -> bool:
     return False
 
 
-def _may_report_resize(current: BaseException | None, at_start: BaseException | None) -> bool:
+def _may_report(current: BaseException | None, at_start: BaseException | None) -> bool:
     if current is None or current is at_start:
         return True
     # The built-in iterator of a dict or a set has noticed first.

@@ -6,7 +6,7 @@ from __future__ import annotations
 import _operator as operator  # built in, unlike `operator`
 
 from scopeguard._runtime.containers import copying, iterators, primitives
-from scopeguard._runtime.containers.locks import CONTAINER_TYPES, Locks
+from scopeguard._runtime.containers.locks import CONTAINER_TYPES, Locks, keep_positions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,6 +87,7 @@ class LockedList(list["Any"]):
         self._delete(index, "delete from")
 
     def __setitem__(self, index: Any, value: Any, /) -> None:
+        self._locks.stores += 1
         if isinstance(index, slice):
             self._assign_slice(index, value)
         elif self._locks.handle is None and not primitives.may_be_lock_counted(value):
@@ -153,6 +154,7 @@ class LockedList(list["Any"]):
         if len(values) != len(replaced) and index.indices(0)[2] == 1:
             self._locks.check_resize(self, "resize a slice of")
         primitives.list_store(self, index, values)
+        self._locks.stores += 1  # again, since reading the values may have begun a loop
         self._locks.adopt_all(values)
         self._locks.disown_all(replaced)
 
@@ -178,6 +180,7 @@ class LockedList(list["Any"]):
 
 _pop = list.pop  # Cython's inline form calls the subclass's `pop` when it has to raise or shrink
 
+keep_positions(LockedList, "insert", "pop", "remove", "reverse", "_delete")
 primitives.publish(LockedList, "scopeguard.LockedList")
 CONTAINER_TYPES.append(LockedList)
 iterators.LOCKING_TYPES.add(LockedList)

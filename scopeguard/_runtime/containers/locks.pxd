@@ -9,6 +9,7 @@ cdef object _walking
 cdef Py_ssize_t _FIRST_PRUNING
 
 cpdef Locks locks_of(value)
+cdef size_t heap_children(container) noexcept
 
 @cython.locals(node=Locks)
 cdef _deliver_warnings()
@@ -25,12 +26,13 @@ cdef class Hold:
     cdef Hold newer
     cdef Locks locks
     cdef Py_ssize_t size
-    cdef bint was_resized
+    cdef size_t stores, root, children
+    cdef bint was_resized, was_reordered
 
     cpdef prepare(self, container, bint by_loop)
     cpdef acquire(self, Locks locks)
 
-    @cython.locals(locks=Locks, size=Py_ssize_t)
+    @cython.locals(locks=Locks, size=Py_ssize_t, sifted=bint)
     cpdef release(self)
 
 
@@ -38,6 +40,7 @@ cdef class Hold:
 cdef class Locks:
     cdef object __weakref__
     cdef readonly Py_ssize_t count
+    cdef size_t stores
     cdef readonly Hold newest
     cdef public bint verify
     cdef object handle

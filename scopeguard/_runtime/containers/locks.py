@@ -12,18 +12,19 @@ So neither side repeats work that the other has not undone. Warnings wait until 
 them, which most loops never see. Nodes never refer to an unlocked container, and only weakly to
 parents, so the graph keeps nothing alive.
 
-Taking and releasing a lock needs no mutex: the statements that update a count, a link or an edge
-contain no call and no loop, which are the only places where CPython switches threads. A walk that
-refiles edges has many steps, so walks take turns.
+Under the GIL, taking and releasing a lock needs no mutex: the statements that update a count, a
+link or an edge contain no call and no loop, which are the only places where CPython switches
+threads. A walk that refiles edges has many steps, so walks take turns. Without the GIL, so does
+every update.
 """
 
 from __future__ import annotations
 
-import os
-from _thread import RLock
+import sys
 from _weakref import ref  # already loaded, unlike `weakref`
 
 from scopeguard._runtime.containers import messages, primitives
+from scopeguard._runtime.mutex import new_mutex, take_turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,14 +35,10 @@ __tracebackhide__ = True  # pytest ends a LockError's report at the user's line
 
 CONTAINER_TYPES: list[type] = []  # each class adds itself
 
+_FREE_THREADED = "free-threading" in sys.version  # where this package is never compiled
 _FIRST_PRUNING = 8
 _yet_to_warn: set[Locks] = set()
-_walking = RLock()  # re-entrant, since a finaliser may change a container
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_walking.acquire, after_in_parent=_walking.release, after_in_child=_walking.release
-    )
+_walking = new_mutex()
 
 
 def locks_of(value: Any) -> Locks | None:
@@ -53,6 +50,11 @@ def locks_of(value: Any) -> Locks | None:
     return None
 
 
+def heap_children(container: object) -> int:
+    """A mark of the second and third items of a list."""
+    return primitives.front_id(container, 1) ^ (primitives.front_id(container, 2) >> 1)
+
+
 class Hold:
     """One lock on a container, and the code that asked for it."""
 
@@ -62,12 +64,15 @@ class Hold:
         self.by_loop = by_loop
         self.code = primitives.caller_code()
         self.offset = primitives.caller_offset()
-        self.was_resized = False
+        self.was_resized = self.was_reordered = False
         self.locks: Locks | None = None
         self.newer: Hold | None = None
 
     def acquire(self, locks: Locks) -> None:
         self.size = primitives.size(self.container)
+        self.stores = locks.stores
+        self.root = primitives.front_id(self.container, 0)
+        self.children = heap_children(self.container)
         self.locks = locks
         self.older: Hold | None = locks.newest
         if self.older is not None:
@@ -80,11 +85,16 @@ class Hold:
     def release(self) -> None:
         """Give the lock back, if that has not been done yet."""
         size = primitives.size(self.container)
+        # A heap operation that moves any item moves the root and one of its children.
+        sifted = self.root != primitives.front_id(self.container, 0) and (
+            self.children != heap_children(self.container)
+        )
         locks = self.locks
         if locks is None:
             return
         self.locks = None
         self.was_resized = size != self.size
+        self.was_reordered = sifted and self.stores == locks.stores
         locks.count -= 1
         if self.older is not None:
             self.older.newer = self.newer
@@ -102,6 +112,7 @@ class Locks:
 
     def __init__(self) -> None:
         self.count = 0
+        self.stores = 0  # counts the assignments to a list's items, which a lock allows
         self.newest: Hold | None = None
         self.verify = True
         self.handle: Any = None  # a weak reference to this node, made for its first child
@@ -115,11 +126,11 @@ class Locks:
 
     def check_reorder(self, container: object, action: str) -> None:
         if self.count:
-            raise messages.refusal(container, action, self)
+            raise messages.refusal(container, action)
 
     def check_resize(self, container: object, action: str) -> None:
         if self.count:
-            raise messages.refusal(container, action, self)
+            raise messages.refusal(container, action)
         while self.verify and self._suspects_a_lock():
             inner = self._scan_for_lock(container)
             if inner is not None:
@@ -264,3 +275,25 @@ def _deliver_warnings() -> None:
     for node in list(_yet_to_warn):
         node._warn_parents()
         _yet_to_warn.discard(node)
+
+
+def keep_positions(kind: type, *names: str) -> None:
+    """Without the GIL, make these methods take turns where they look an item up and then act."""
+
+    def in_turn(method: Any) -> Any:
+        def call(container: Any, /, *arguments: object) -> object:
+            if container._locks.is_simple():  # the built-in method does it all in one step
+                return method(container, *arguments)
+            with _walking:
+                return method(container, *arguments)
+
+        return call
+
+    if _FREE_THREADED:
+        for name in names:
+            setattr(kind, name, in_turn(getattr(kind, name)))
+
+
+if _FREE_THREADED:
+    take_turns(_walking, Hold, "acquire", "release")
+    take_turns(_walking, Locks, "adopt", "disown")

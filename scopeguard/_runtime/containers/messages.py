@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 from scopeguard._errors import LockError
+from scopeguard._runtime.interactive import name_of_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from types import CodeType
+    from typing import Any, Protocol
 
-    from scopeguard._runtime.containers.locks import Hold, Locks
+    class Holder(Protocol):
+        """What a message reads from a `locks.Hold`."""
+
+        container: Any
+        by_loop: bool
+        code: CodeType | None
+        offset: int
+
+        @property
+        def older(self) -> Holder | None: ...
+
 
 _MOST_HOLDERS_NAMED = 3
 
 
-def refusal(container: object, action: str, locks: Locks) -> LockError:
+def refusal(container: object, action: str) -> LockError:
     return LockError(
-        f"cannot {action} this {type(container).__name__}: it is locked by {_holders(locks)}. "
+        f"cannot {action} this {type(container).__name__}: it is locked by {_holders(container)}. "
         "Loop over a copy, or make the change afterwards"
     )
 
@@ -23,23 +35,30 @@ def refusal(container: object, action: str, locks: Locks) -> LockError:
 def nested_refusal(container: object, action: str, inner: Any) -> LockError:
     return LockError(
         f"cannot {action} this {type(container).__name__}: it holds a {type(inner).__name__} "
-        f"that is locked by {_holders(inner._locks)}. "
+        f"that is locked by {_holders(inner)}. "
         "Make the change afterwards, or allow it with set_verify_locks(container, False)"
     )
 
 
-def resized(hold: Hold) -> LockError:
+def resized(hold: Holder) -> LockError:
     return LockError(
         f"this {type(hold.container).__name__} was resized while it was locked by {_holder(hold)}, "
         "by a call that goes around its methods, as heapq.heappush and list.append(a, x) do"
     )
 
 
-def _holders(locks: Locks) -> str:
+def reordered(hold: Holder) -> LockError:
+    return LockError(
+        f"this {type(hold.container).__name__} was reordered while it was locked by "
+        f"{_holder(hold)}, by a call that goes around its methods, as heapq.heapreplace does"
+    )
+
+
+def _holders(container: Any) -> str:
     """The places that hold the lock, the latest first."""
     named: list[str] = []
-    unnamed = locks.count
-    hold = locks.newest
+    unnamed = container._locks.count
+    hold: Holder | None = container._locks.newest
     while hold is not None and len(named) < _MOST_HOLDERS_NAMED:
         named.append(_holder(hold))
         unnamed -= 1
@@ -50,9 +69,10 @@ def _holders(locks: Locks) -> str:
     return " and ".join([*dict.fromkeys(named), *more])
 
 
-def _holder(hold: Hold) -> str:
+def _holder(hold: Holder) -> str:
     what = "the loop or iterator" if hold.by_loop else "locked()"
     if hold.code is None:
         return f"{what} in native code"
     lines = (line for start, end, line in hold.code.co_lines() if start <= hold.offset < end)
-    return f"{what} at {hold.code.co_filename}:{next(lines, None) or hold.code.co_firstlineno}"
+    line = next(lines, None) or hold.code.co_firstlineno
+    return f"{what} at {name_of_line(hold.code.co_filename, line)}"

@@ -33,6 +33,14 @@ def size(container: Any) -> int:
     return dict.__len__(container) if isinstance(container, dict) else set.__len__(container)
 
 
+def front_id(container: Any, index: int) -> int:
+    """The identity of an item of a list. It is 0 past the end, and for a dict or a set."""
+    found = (
+        list.__getitem__(container, slice(index, index + 1)) if has_type(container, list) else ()
+    )
+    return id(found[0]) if found else 0
+
+
 def may_be_lock_counted(value: object) -> bool:
     """A quick test that rules out most values."""
     return issubclass(type(value), (list, dict, set))

@@ -6,6 +6,8 @@ from scopeguard._runtime.containers.locks cimport Locks
 
 cdef tuple _INERT_TYPES
 
+cdef bint _is_inert(elements) except -1
+
 
 cdef class LockedSet(set):
     cdef dict __dict__

@@ -130,6 +130,9 @@ class LockedSet(set["Any"]):
             set.difference_update(self, held_back)
 
     def _intersection_update(self, others: tuple[Any, ...]) -> None:
+        if len(others) == 1 and not self._locks.count and _is_inert(others[0]):
+            set.intersection_update(self, others[0])  # one step, so no other thread's add is lost
+            return
         kept = set.intersection(self, *others)
         if len(kept) != primitives.size(self):
             self._locks.check_resize(self, "remove from")
@@ -154,7 +157,7 @@ class LockedSet(set["Any"]):
         for other in others:
             if held_back or self._locks.count:
                 held_back.update(other)
-            elif isinstance(other, (set, frozenset)) or type(other) in _INERT_TYPES:
+            elif _is_inert(other):
                 change(self, other)
             else:
                 for value in other:
@@ -163,6 +166,10 @@ class LockedSet(set["Any"]):
                     else:
                         change(self, (value,))
         return held_back
+
+
+def _is_inert(elements: object) -> bool:
+    return isinstance(elements, (set, frozenset)) or type(elements) in _INERT_TYPES
 
 
 primitives.publish(LockedSet, "scopeguard.LockedSet")

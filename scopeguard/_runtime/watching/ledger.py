@@ -5,6 +5,7 @@ frame or exception, so its size depends only on the number of distinct pairs.
 """
 
 from scopeguard._errors import LockError
+from scopeguard._runtime.interactive import name_of_line
 from scopeguard._runtime.mutex import after_fork, new_mutex
 
 TYPE_CHECKING = False
@@ -42,14 +43,15 @@ class LoopFinding:
         headline = complaint or f"{self.container} changed during iteration"
         change = "a change made indirectly or elsewhere"
         if self.change is not None:
-            line = "{}:{}".format(*self.change)
+            line = name_of_line(*self.change)
             change = (
                 f"{change}, during the call at {line}"
                 if self.is_indirect
                 else f"the change at {line}"
             )
-        path, number = self.loop
-        return f"{headline}: the loop at {path}:{number} would {self.harm} after {change}"
+        return (
+            f"{headline}: the loop at {name_of_line(*self.loop)} would {self.harm} after {change}"
+        )
 
     def to_json(self) -> "dict[str, Any]":
         return {

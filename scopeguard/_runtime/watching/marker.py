@@ -1,5 +1,7 @@
 """The `@guarded` marker, before and after the rewrite."""
 
+from scopeguard._runtime.interactive import how_to_turn_on_the_rewrite
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeVar
@@ -14,9 +16,8 @@ def guarded(function: "T") -> "T":
     """
     name = getattr(function, "__qualname__", "the function")
     raise RuntimeError(
-        f"@guarded needs the rewrite, and {name} was not rewritten. Use it as a decorator, and "
-        "`import scopeguard.install` before this module is imported, start the program with "
-        "`scopeguard run`, or apply `scopeguard rewrite` to the file. If you have, "
+        f"@guarded needs the rewrite, and {name} was not rewritten. Use it as a decorator. "
+        f"{how_to_turn_on_the_rewrite()}. If you have, "
         "`scopeguard explain` says why it was left as written"
     )
 
