@@ -1,1 +1,3 @@
 """What programs need at run time. Nothing here imports the compiler."""
+
+from scopeguard._runtime import shutdown as shutdown

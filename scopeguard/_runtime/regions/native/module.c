@@ -8,6 +8,10 @@
 #error "The arena relies on the GIL. The package works without it; regions are inert."
 #endif
 
+#if PY_VERSION_HEX < 0x030D0000
+#define Py_IsFinalizing _Py_IsFinalizing
+#endif
+
 typedef struct {
     PyObject_HEAD
     Generation *generation;
@@ -44,7 +48,11 @@ static int open_region(Region *self)
         return 0;
     }
     if (!numpy_default_handler && connect_to_numpy() < 0) {
-        return -1;
+        if (!Py_IsFinalizing()) {
+            return -1;
+        }
+        PyErr_Clear(); /* nothing can be imported any more, so the code runs without the arena */
+        return 0;
     }
     if (self->is_open) {
         PyErr_SetString(PyExc_RuntimeError,
