@@ -1,155 +1,157 @@
-"""`scopeguard check`: the diagnostics of files and folders, as text, JSON or GitHub annotations."""
+"""`scopeguard check`: the findings of modules and notebooks, for people and for CI."""
 
 import argparse
-import json
 import os
 import sys
-import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain, with_progress
+from scopeguard._cli.checking.baseline import Baseline, BaselineError
+from scopeguard._cli.checking.findings import Finding, check_file, failure
+from scopeguard._cli.checking.formats import PRINTERS, print_statistics
+from scopeguard._cli.checking.workers import check_all
+from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain
 from scopeguard._cli.files import python_files
-from scopeguard._compiler import excerpt
-from scopeguard._compiler.checks.borrows.names import Project
-from scopeguard._compiler.checks.diagnose import diagnose
-from scopeguard._compiler.collector import collector_held_back
-from scopeguard._compiler.reports import Diagnostic, Location
-from scopeguard._compiler.semantic.imports import ProjectImporter
-from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.syntax.source import Source, SourceError
-from scopeguard._settings import Settings
+from scopeguard._cli.wording import counted
+from scopeguard._compiler import catalogue
+from scopeguard._compiler.checks.ignores import UNUSED_IGNORE
+from scopeguard._compiler.session import Session
+from scopeguard._compiler.syntax import notebook
+from scopeguard._compiler.syntax.source import SourceError
+from scopeguard._settings import Settings, code_prefixes
 from scopeguard._terminal import printable
-
-_UNREADABLE, _UNPARSABLE = "SG001", "SG002"
-
-
-class Finding(NamedTuple):
-    path: str
-    diagnostic: Diagnostic
-    source: Source | None  # None where the file could not be checked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", nargs="*", default=["."], metavar="PATH", help="files and folders (default: .)"
-    )
-    parser.add_argument("--format", choices=("text", "json", "github"), default="text")
-    parser.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
+    add = parser.add_argument
+    add("paths", nargs="*", default=["."], metavar="PATH", help="files and folders (default: .)")
+    add("--format", choices=PRINTERS, default="text", help="how to print (default: text)")
+    add("--strict", action="store_true", help="exit with 1 on warnings too")
+    add("--statistics", action="store_true", help="count the findings by code, and list none")
+    add_codes = partial(add, action="extend", type=code_prefixes, default=[], metavar="CODES")
+    add_codes("--select", help="report only these codes or prefixes, such as SG101,SG5")
+    add_codes("--ignore", help="do not report these codes or prefixes")
+    add("--unused-ignores", action="store_true", help="report ignore comments that do nothing")
+    add("--jobs", type=_jobs, metavar="N", help="processes to use (default: by cores and size)")
+    add = partial(parser.add_mutually_exclusive_group().add_argument, type=Path, metavar="FILE")
+    add("--baseline", help="report only the findings that this file does not list")
+    add("--write-baseline", help="list today's findings in this file, and exit with 0")
+
+
+def _jobs(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("expected a number of processes, from 1")
+    return int(text)
 
 
 def run(arguments: argparse.Namespace, settings: Settings) -> int:
-    unlisted: list[SourceError] = []
-    files = python_files(arguments.paths, settings, unlisted.append)
-    folders = [path for path in arguments.paths if os.path.isdir(path)]
-    project = Project(ProjectImporter([*folders, settings.root or ".", "."]))
-    findings = [_failure(error) for error in unlisted]
-    with collector_held_back():
-        for file in with_progress(files):
-            findings += check_file(file, settings, project)
-    _PRINTERS[arguments.format](findings)
-    if arguments.format == "text":
-        print(_summary(findings, len(files)), file=sys.stderr)
-    if any(finding.source is None for finding in findings):
+    if problem := next(_usage_problems(arguments, settings), None):
+        complain(problem)
         return COULD_NOT_RUN
-    counted = (each for each in findings if arguments.strict or each.diagnostic.severity == "error")
-    return FINDINGS if any(counted) else CLEAN
-
-
-def check_file(file: Path, settings: Settings, project: Project) -> list[Finding]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # the parser's, about other people's style
-            module = Module(Source.read(file))
-            diagnostics = diagnose(module, settings, project)
-    except SourceError as error:
-        return [_failure(error)]
-    return [Finding(str(file), each, module.source) for each in diagnostics]
+        return _check(arguments, _with_options(settings, arguments))
+    except BaselineError as error:
+        complain(error)
+    except BrokenExecutor:
+        complain("a worker process died, perhaps for lack of memory; try --jobs 1")
+    return COULD_NOT_RUN
 
 
-def _failure(error: SourceError) -> Finding:
-    code = _UNREADABLE if error.cause.startswith("cannot") else _UNPARSABLE
-    line, column = error.line or 1, max(error.column - 1, 0)
-    diagnostic = Diagnostic(code, "error", Location(line, column, line, column), error.cause, "")
-    return Finding(error.path, diagnostic, None)
-
-
-def _print_text(findings: list[Finding]) -> None:
-    for path, diagnostic, source in findings:
-        if source is None:
-            complain(excerpt.headline(diagnostic, path))
-        else:
-            print(excerpt.render(diagnostic, path, source.text), end="\n\n")
-    sys.stdout.flush()
-
-
-def _summary(findings: list[Finding], files: int) -> str:
-    severities = [each.diagnostic.severity for each in findings if each.source]
-    failed = len(findings) - len(severities)
-    counts = [
-        _count(severities.count(each), each) for each in ("error", "warning") if each in severities
-    ]
-    summary = f"{' and '.join(counts) or 'no findings'} in {_count(max(files - failed, 0), 'file')}"
-    return f"{summary}; {failed} could not be checked" if failed else summary
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _print_json(findings: list[Finding]) -> None:
-    records = [
-        {
-            "path": path,
-            **_position(each.location),
-            "code": each.code,
-            "severity": each.severity,
-            "message": each.message,
-            "help": each.help,
-            "labels": [
-                {**_position(label.location), "message": label.text} for label in each.labels
-            ],
-        }
-        for path, each, _ in findings
-    ]
-    print(json.dumps(records, indent=2))
-
-
-def _position(where: Location) -> dict[str, int]:
-    return {
-        "line": where.line,
-        "column": where.column + 1,
-        "end_line": where.end_line,
-        "end_column": where.end_column + 1,
+def _usage_problems(arguments: argparse.Namespace, settings: Settings) -> Iterator[str]:
+    if arguments.statistics and arguments.format not in ("text", "json"):
+        yield f"--statistics prints text or json, not {arguments.format}"
+    named = {
+        "--select": arguments.select,
+        "--ignore": arguments.ignore,
+        f"{settings.file}: select": settings.select,
+        f"{settings.file}: warnings-as-errors": settings.warnings_as_errors,
     }
+    for origin, prefixes in named.items():
+        for prefix in set(prefixes) - {"SG"}:
+            if not any(code.startswith(prefix) for code in catalogue.entries()):
+                yield f"{origin}: no code begins with {prefix}"
 
 
-def _print_github(findings: list[Finding]) -> None:
-    for path, each, _ in findings:
-        properties = ",".join(f"{key}={value}" for key, value in _annotation(path, each))
-        notes = [f"line {label.location.line}: {label.text}" for label in each.labels]
-        lines = [
-            f"{each.code} {each.message}",
-            *notes,
-            *([f"help: {each.help}"] if each.help else []),
-        ]
-        print(f"::{each.severity} {properties}::{'%0A'.join(map(_escaped, lines))}")
+def _with_options(settings: Settings, arguments: argparse.Namespace) -> Settings:
+    """As in ruff, `--select` starts afresh, and `--ignore` adds to what the settings ignore."""
+    if arguments.select:
+        settings = settings._replace(select=tuple(arguments.select), ignore=())
+    if arguments.unused_ignores:
+        settings = settings._replace(select=(*settings.select, UNUSED_IGNORE))
+    return settings._replace(ignore=(*settings.ignore, *arguments.ignore))
 
 
-def _annotation(path: str, diagnostic: Diagnostic) -> Iterator[tuple[str, object]]:
-    where = diagnostic.location
-    yield "file", _escaped(path).replace(":", "%3A").replace(",", "%2C")
-    yield "line", where.line
-    yield "endLine", where.end_line
-    if where.line == where.end_line:  # GitHub takes columns only within one line
-        yield "col", where.column + 1
-        yield "endColumn", where.end_column + 1
-    yield "title", f"scopeguard {diagnostic.code}"
+def _check(arguments: argparse.Namespace, settings: Settings) -> int:
+    baseline = _open_baseline(arguments, settings)  # first, since the rest may take long
+    unlisted: list[SourceError] = []
+    files = python_files(arguments.paths, settings, unlisted.append, (".py", notebook.SUFFIX))
+    folders = [path for path in arguments.paths if os.path.isdir(path)]
+    results = check_all(files, check_file, partial(Session, settings, folders), arguments.jobs)
+    files = [file for file, result in zip(files, results, strict=True) if result.is_python]
+    findings = [*map(failure, unlisted), *(each for result in results for each in result.findings)]
+    if not (files or findings):
+        return _nothing_to_check(arguments, settings)
+    remarks = []
+    if baseline and arguments.write_baseline:
+        known = [each for each in findings if not each.is_failure]
+        baseline.write(known)
+        findings = [each for each in findings if each.is_failure]
+        remarks.append(f"wrote {counted(len(known), 'finding')} to {baseline.file}")
+    elif baseline:
+        findings, excused, gone = baseline.sift(findings, files, settings)
+        remarks.append(f"{excused:,} in the baseline")
+        if gone:
+            remarks.append(f"{gone:,} gone since it was written")
+    if arguments.statistics:
+        print_statistics(findings, arguments.format)
+    else:
+        PRINTERS[arguments.format](findings)
+    if arguments.format == "text":
+        sys.stdout.flush()
+        summary = _summary(findings, len(files), "new findings" if baseline else "findings")
+        print(printable("; ".join([*summary, *remarks])), file=sys.stderr)
+    return _status(findings, strict=arguments.strict)
 
 
-def _escaped(text: str) -> str:
-    """As a workflow command needs it, so that a file's name cannot start another."""
-    return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+def _open_baseline(arguments: argparse.Namespace, settings: Settings) -> Baseline | None:
+    if not (file := arguments.baseline or arguments.write_baseline):
+        return None
+    baseline = Baseline(file, settings)
+    if arguments.baseline:
+        baseline.read()
+    else:
+        baseline.check_replaceable()
+    return baseline
 
 
-_PRINTERS = {"text": _print_text, "json": _print_json, "github": _print_github}
+def _nothing_to_check(arguments: argparse.Namespace, settings: Settings) -> int:
+    PRINTERS[arguments.format]([])
+    named = ", ".join(arguments.paths)
+    if all(map(settings.excludes, arguments.paths)):  # as when pre-commit names an excluded file
+        complain(f"nothing to check: the `exclude` setting matches {named}")
+        return CLEAN
+    complain(f"nothing to check: found no Python file or Python notebook in {named}")
+    return COULD_NOT_RUN
+
+
+def _summary(findings: Sequence[Finding], files: int, noun: str) -> Iterator[str]:
+    severities = Counter(each.diagnostic.severity for each in findings if not each.is_failure)
+    counts = [counted(severities[each], each) for each in sorted(severities)]
+    failed = sum(each.source is None for each in findings)
+    yield f"{' and '.join(counts) or f'no {noun}'} in {counted(max(files - failed, 0), 'file')}"
+    if failed:
+        yield f"{failed:,} could not be checked"
+    if cells := sum(each.is_failure for each in findings) - failed:
+        yield f"{counted(cells, 'cell')} could not be checked"
+    if fixable := sum(bool(each.diagnostic.fix) for each in findings):
+        yield f"{fixable:,} can be fixed with --fix"
+
+
+def _status(findings: Sequence[Finding], *, strict: bool) -> int:
+    if any(each.is_failure for each in findings):
+        return COULD_NOT_RUN
+    failing = (each for each in findings if strict or each.diagnostic.severity == "error")
+    return FINDINGS if any(failing) else CLEAN

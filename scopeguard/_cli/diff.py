@@ -11,7 +11,7 @@ from scopeguard._cli.options import add_package_options
 from scopeguard._cli.survey import Survey
 from scopeguard._cli.unified import unified_diff
 from scopeguard._cli.viewer.comparison import Comparison, compare_code, compare_trees, dump_tree
-from scopeguard._cli.viewer.notes import caveat_of, counted, is_quiet, notes_of
+from scopeguard._cli.viewer.notes import caveat_of, is_quiet, notes_of
 from scopeguard._cli.viewer.page import page
 from scopeguard._cli.viewer.terminal import (
     NARROWEST_SIDE_BY_SIDE,
@@ -19,6 +19,7 @@ from scopeguard._cli.viewer.terminal import (
     draw_unified,
     open_console,
 )
+from scopeguard._cli.wording import counted
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable

@@ -16,8 +16,9 @@ from rich.text import Text
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain
 from scopeguard._cli.options import add_package_options
 from scopeguard._cli.survey import Survey
-from scopeguard._cli.viewer.notes import caveat_of, counted, note_of, summary
+from scopeguard._cli.viewer.notes import caveat_of, note_of, summary
 from scopeguard._cli.viewer.terminal import LEVEL_COLOURS, open_console
+from scopeguard._cli.wording import counted
 from scopeguard._compiler import catalogue
 from scopeguard._compiler.excerpt import headline
 from scopeguard._compiler.pipeline import Translation

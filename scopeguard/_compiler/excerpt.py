@@ -1,6 +1,7 @@
 """A diagnostic as plain text: a headline, the lines that it points at, and the fix."""
 
 import unicodedata
+from collections.abc import Callable
 from itertools import groupby
 
 from scopeguard._compiler.reports import Diagnostic, Location
@@ -25,24 +26,34 @@ def headline(diagnostic: Diagnostic, path: str) -> str:
     )
 
 
-def excerpt(diagnostic: Diagnostic, source: str) -> str:
-    """The marked source lines, then the fix."""
+def excerpt(
+    diagnostic: Diagnostic,
+    source: str,
+    cell_and_line: Callable[[int], tuple[int, int]] = lambda line: (0, line),
+) -> str:
+    """The marked source lines, then the remedy. `cell_and_line` is for a notebook."""
     lines = LINE_END.split(source)
     marks = [(diagnostic.location, "^", "")]
     marks += [(label.location, "-", label.text) for label in diagnostic.labels]
     marks = sorted(mark for mark in marks if 1 <= mark[0].line <= len(lines))
     gutter = max(5, len(str(marks[-1][0].line))) if marks else 0
     rows = []
-    previous = None
+    previous = previous_cell = None
+    cells = {cell_and_line(where.line)[0] for where, _, _ in marks}
     for number, group in groupby(marks, key=lambda mark: mark[0].line):
-        if previous is not None and number > previous + 1:
+        cell, shown = cell_and_line(number)
+        if len(cells) > 1 and cell != previous_cell:
+            rows.append(f"   cell {cell}")
+        elif previous is not None and number > previous + 1:
             rows.append(f"{'...':>{gutter}} |")
-        previous = number
+        previous, previous_cell = number, cell
         line, *underlines = _marked(lines[number - 1], list(group))
-        rows.append(f"{number:>{gutter}} | {line}".rstrip())
+        rows.append(f"{shown:>{gutter}} | {line}".rstrip())
         rows += [f"{'':>{gutter}} | {underline}".rstrip() for underline in underlines]
     if diagnostic.help:
         rows.append(f"   help: {printable(diagnostic.help)}")
+    if diagnostic.fix:
+        rows.append(f"   fix: {printable(diagnostic.fix.title)} (scopeguard check --fix)")
     return "\n".join(rows)
 
 

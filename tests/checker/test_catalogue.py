@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from scopeguard._cli.check import check_file
+from scopeguard._cli.checking.findings import check_file
 from scopeguard._compiler import catalogue
-from scopeguard._compiler.checks.borrows.names import Project
-from scopeguard._compiler.semantic.imports import ProjectImporter
+from scopeguard._compiler.session import Session
 from scopeguard._settings import Settings
 from tests.modes import load, lower
 
@@ -19,7 +18,8 @@ each_entry = pytest.mark.parametrize("entry", catalogue.entries().values(), ids=
 def found_in(text, folder):
     file = folder / "example.py"
     file.write_text(text)
-    return [each.diagnostic for each in check_file(file, Settings(), Project(ProjectImporter([])))]
+    session = Session(Settings(select=("SG", "SG003")))
+    return [each.diagnostic for each in check_file(file, session).findings]
 
 
 @each_entry

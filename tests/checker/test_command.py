@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from scopeguard._cli.main import main
 from tests.modes import dedent, python, write_files
 
 ESCAPE = "def load(path):\n    with open(path) as f:\n        return f\n"
@@ -17,29 +16,6 @@ WARNING = """
         with scoped(open(path)) as f:
             yield from f
 """
-
-
-@pytest.fixture
-def check(tmp_path, monkeypatch, capsys):
-    """Writes some files, and gives the exit status, the output and the errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(files, *arguments):
-        write_files(tmp_path, {"pyproject.toml": "", **files})
-        return main(["check", *arguments]), *capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def found(check):
-    def run(files, *arguments):
-        records = json.loads(check(files, "--format", "json", *arguments)[1])
-        return [
-            f"{each['path']}:{each['line']}:{each['column']} {each['code']}" for each in records
-        ]
-
-    return run
 
 
 def test_text(check):

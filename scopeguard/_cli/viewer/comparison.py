@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scopeguard._cli.viewer.alignment import Row, Stretch, align, guess_origins, stretches
-from scopeguard._cli.viewer.notes import Note, caveat_of, counted, is_quiet, notes_of
+from scopeguard._cli.viewer.notes import Note, caveat_of, is_quiet, notes_of
 from scopeguard._cli.viewer.panes import Pane
+from scopeguard._cli.wording import counted
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Location

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from scopeguard._cli.wording import counted
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Decision, Diagnostic, Location
 from scopeguard._terminal import printable
@@ -85,7 +86,3 @@ def tally(notes: Iterable[Note]) -> dict[Level, tuple[int, str]]:
 
 def summary(notes: Iterable[Note]) -> str:
     return ", ".join(words for _, words in tally(notes).values()) or "nothing to rewrite"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -12,8 +12,9 @@ from string import Template
 
 from scopeguard._cli.viewer.alignment import Row
 from scopeguard._cli.viewer.comparison import Comparison
-from scopeguard._cli.viewer.notes import Note, counted, summary, tally
+from scopeguard._cli.viewer.notes import Note, summary, tally
 from scopeguard._cli.viewer.panes import Pane, Run
+from scopeguard._cli.wording import counted
 from scopeguard._terminal import printable
 
 

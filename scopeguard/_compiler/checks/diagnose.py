@@ -8,7 +8,7 @@ from scopeguard._compiler.analysis.noraise import broken_promises
 from scopeguard._compiler.analysis.owners import owner_diagnostics
 from scopeguard._compiler.checks.borrows import borrow_diagnostics
 from scopeguard._compiler.checks.borrows.names import Project
-from scopeguard._compiler.checks.ignores import without_ignored
+from scopeguard._compiler.checks.ignores import reported
 from scopeguard._compiler.checks.scope_rules import rebinding_diagnostics, yield_diagnostics
 from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._compiler.semantic.module import Function, Module
@@ -23,10 +23,8 @@ def diagnose(
     if "scopeguard" in module.imported_packages and not limits.why_too_deep(module):
         with limits.room_to_recurse(module.index.depth):
             found += _marker_diagnostics(module)
-    found = [each for each in found if each.code not in settings.ignore]
-    return sorted(
-        without_ignored(found, module.source), key=lambda each: (each.location, each.code)
-    )
+    found = reported(found, module.source, settings, complete=project is not None)
+    return sorted(found, key=lambda each: (each.location, each.code))
 
 
 def _marker_diagnostics(module: Module) -> Iterator[Diagnostic]:

@@ -1,35 +1,83 @@
-"""`# scopeguard: ignore[CODE]` comments."""
+"""Which findings are reported: what the settings and `# scopeguard: ignore[CODE]` leave of them."""
 
 import io
 import re
 import tokenize
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from scopeguard._compiler.reports import Diagnostic
+from scopeguard._compiler.reports import Diagnostic, Location
 from scopeguard._compiler.syntax.source import Source
+from scopeguard._settings import Settings
 
-_IGNORE = re.compile(r"#\s*scopeguard:\s*ignore\[([^]]*)]")
+UNUSED_IGNORE = "SG003"
 
-
-def without_ignored(diagnostics: list[Diagnostic], source: Source) -> list[Diagnostic]:
-    """A comment counts on any line of the statement, or header, that a finding starts in."""
-    if not diagnostics or not _IGNORE.search(source.text):
-        return diagnostics
-    ignored = _ignored_codes(source)
-    return [each for each in diagnostics if (each.location.line, each.code) not in ignored]
+_IGNORE = re.compile(r"#\s*scopeguard:\s*ignore\b(?:\[([^]]*)])?")
 
 
-def _ignored_codes(source: Source) -> set[tuple[int, str]]:
-    ignored: set[tuple[int, str]] = set()
-    first = None
-    codes: list[str] = []
+class _IgnoreComment(NamedTuple):
+    location: Location
+    codes: list[str]
+    lines: range  # of the statement or header that it is in; empty if it stands alone
+
+
+def reported(
+    found: list[Diagnostic], source: Source, settings: Settings, *, complete: bool
+) -> list[Diagnostic]:
+    """`complete` is for `check`, which looks for everything.
+
+    Only there do `select` and `warnings-as-errors` apply, and can a comment be called unused.
+    """
+    wants_unused = complete and UNUSED_IGNORE in settings.select
+    comments = list(_comments(source)) if found or wants_unused else []
+    ignored = {(line, code) for each in comments for line in each.lines for code in each.codes}
+    left = [each for each in found if (each.location.line, each.code) not in ignored]
+    if not complete:
+        return [each for each in left if not settings.ignores(each.code, source.path)]
+    if wants_unused:
+        left += _unused(comments, {(each.location.line, each.code) for each in found})
+    return [_promoted(each, settings) for each in left if settings.selects(each.code, source.path)]
+
+
+def _promoted(diagnostic: Diagnostic, settings: Settings) -> Diagnostic:
+    if diagnostic.severity == "warning" and settings.makes_error(diagnostic.code):
+        return diagnostic._replace(severity="error", stops_import=False)
+    return diagnostic
+
+
+def _unused(comments: list[_IgnoreComment], found: set[tuple[int, str]]) -> Iterator[Diagnostic]:
+    for location, codes, lines in comments:
+        idle = [code for code in codes if not any((line, code) in found for line in lines)]
+        if not codes:
+            cause, remedy = "it names no code", "name one, as in `# scopeguard: ignore[SG101]`"
+        elif not lines:
+            cause, remedy = "it is on a line of its own", "move it to the end of the statement"
+        elif idle and UNUSED_IGNORE not in codes:
+            cause = f"this statement has no {' or '.join(idle)}"
+            remedy = "remove the comment" if idle == codes else f"remove {', '.join(idle)} from it"
+        else:
+            continue
+        yield Diagnostic(UNUSED_IGNORE, "warning", location, f"unused ignore: {cause}", remedy)
+
+
+def _comments(source: Source) -> Iterator[_IgnoreComment]:
+    if not _IGNORE.search(source.text):
+        return
+    first = None  # the line on which the current statement began
+    pending: list[_IgnoreComment] = []
     for token in tokenize.generate_tokens(io.StringIO("\n".join(source.lines)).readline):
+        line, column = token.start
         if token.type == tokenize.COMMENT:
-            if first is not None and (match := _IGNORE.search(token.string)):
-                codes += match[1].upper().replace(",", " ").split()
+            if match := _IGNORE.search(token.string):
+                location = Location(line, column + match.start(), line, column + match.end())
+                codes = (match[1] or "").upper().replace(",", " ").split()
+                comment = _IgnoreComment(location, codes, range(0))
+                if first is None:
+                    yield comment
+                else:
+                    pending.append(comment)
         elif token.type == tokenize.NEWLINE and first is not None:
-            lines = range(first, token.start[0] + 1)
-            ignored.update((line, code) for code in codes for line in lines)
-            first, codes = None, []
+            yield from (each._replace(lines=range(first, line + 1)) for each in pending)
+            first, pending = None, []
         elif first is None and token.string.strip():
-            first = token.start[0]
-    return ignored
+            first = line
