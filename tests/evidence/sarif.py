@@ -14,7 +14,7 @@ from tests.modes import scopeguard, write_files
 
 
 def logs(folder):
-    """Of a clean project, and of every code's example, a notebook and a file outside the project."""
+    """Of a clean project; and of every code's example, a notebook and a file outside it."""
     entries = catalogue.entries()
     project = folder / "project"
     write_files(project, {"clean.py": ""})

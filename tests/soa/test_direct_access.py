@@ -13,7 +13,7 @@ import pytest
 
 from scopeguard import BorrowError, soa
 from scopeguard._runtime.soa import columns
-from tests.modes import MODES, load
+from tests.modes import MODES, load, python
 
 ACCESSORS = """
     from scopeguard import soa
@@ -232,3 +232,17 @@ def test_views_from_own_slices_and_closures(lowered_mode):
             return [rows[i].x for i in range(4)]
     """
     assert build(text, lowered_mode).main() == [1, 2, 3, 9]
+
+
+def test_a_column_of_other_rows_imports_nothing(tmp_path):
+    """So it works while Python exits, when imports fail."""
+    program = """if True:
+        import sys, types
+        from scopeguard.rt import column
+        sys.meta_path = None
+        rows = [types.SimpleNamespace(x=1)]
+        column(rows, lambda row: row.x, in_place=True)[0] += 1
+        column(rows, lambda row: row.x)[0] = rows[0].x * 10
+        print(rows[0].x, "numpy" in sys.modules)
+    """
+    assert python("-c", program, cwd=tmp_path).stdout == "20 False\n"

@@ -37,17 +37,28 @@ def column(
     The field is a lambda, not a string, so that type checkers and renaming tools follow it.
     An `in_place` column serves only as the target of augmented assignments.
     """
-    opened: Cells[Cell] = _open_column(rows, field(_FIELD_NAMES), in_place)
+    opened: Cells[Cell] = open_column(rows, field(_FIELD_NAMES), in_place)
     return opened
 
 
-def _load_and_open_column(*arguments: "Any") -> "Any":
-    """Stands in until the first call, since importing `scopeguard.rt` must not load NumPy."""
-    global _open_column
-    from scopeguard._runtime.soa.rows import open_column
+class _ColumnOfAnything:
+    """Serves until `rows.py` is loaded, before which no view can exist.
 
-    _open_column = open_column
-    return open_column(*arguments)
+    Nothing may be imported here: `scopeguard.rt` must not load NumPy, and Python may be exiting.
+    """
+
+    def __init__(self, rows: "Any", name: str, in_place: bool) -> None:
+        self.rows, self.name, self.in_place = rows, name, in_place
+        self.updating: object = None
+
+    def __getitem__(self, index: "Any") -> "Any":
+        row = self.rows[index]
+        self.updating = row if self.in_place else None  # `rows[i].x += 1` looks its row up once
+        return getattr(row, self.name)
+
+    def __setitem__(self, index: "Any", value: "Any") -> None:
+        row, self.updating = self.updating, None
+        setattr(self.rows[index] if row is None else row, self.name, value)
 
 
-_open_column: "Callable[..., Any]" = _load_and_open_column
+open_column: "Callable[..., Any]" = _ColumnOfAnything  # `rows.py` replaces it

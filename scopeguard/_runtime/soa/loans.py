@@ -1,10 +1,10 @@
 """Many readers or one writer: who has borrowed what, and until when."""
 
 import _thread
-import sys
-import weakref
+from sys import _getframe
 from types import CodeType
 from typing import Any
+from weakref import WeakValueDictionary, ref
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,10 +83,10 @@ class _Loans:
     __slots__ = ("_references",)
 
     def __init__(self) -> None:
-        self._references: set[weakref.ref[Loan]] = set()
+        self._references: set[ref[Loan]] = set()
 
     def add(self, loan: Loan) -> None:
-        self._references.add(weakref.ref(loan, self._references.discard))
+        self._references.add(ref(loan, self._references.discard))
 
     def live(self) -> list[Loan]:
         loans = (reference() for reference in self._references.copy())
@@ -133,7 +133,7 @@ class Ledger:
 
 def _caller() -> tuple[CodeType, int] | None:
     """The nearest code outside this package. Its line number is costly, so that comes later."""
-    frame = sys._getframe(2).f_back  # beyond `lend`, and the method that called it
+    frame = _getframe(2).f_back  # beyond `lend`, and the method that called it
     while frame and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back
     return (frame.f_code, frame.f_lasti) if frame else None
@@ -162,7 +162,7 @@ def _holds(value: object, loans: list[Loan], depth: int = 3) -> bool:
     return False
 
 
-_ledgers: weakref.WeakValueDictionary[int, Ledger] = weakref.WeakValueDictionary()
+_ledgers: WeakValueDictionary[int, Ledger] = WeakValueDictionary()
 
 
 def lend_array(array: NDArray[Any], writable: bool) -> Loan:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, SupportsIndex, T
 
 from numpy.typing import ArrayLike, NDArray
 
+from scopeguard._runtime.soa import generated
 from scopeguard._runtime.soa.columns import Column, view_column
 from scopeguard._runtime.soa.layout import Field, Layout
 from scopeguard._runtime.soa.loans import Borrower, Loan
@@ -190,3 +191,6 @@ def open_column(rows: Any, name: str, in_place: bool) -> Column:
         if number is not None:
             return view_column(rows, name, in_place, rows._arrays[number], rows._loan)
     return Column(rows, name, in_place)
+
+
+generated.open_column = open_column
