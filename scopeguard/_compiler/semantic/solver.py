@@ -40,11 +40,14 @@ class Dataflow(ABC, Generic[State]):
         return state
 
 
-def solve_forwards(graph: Graph, dataflow: Dataflow[State], start: State) -> dict[Step, State]:
-    """The state on arriving at each step. A step that nothing reaches has none."""
-    states = {graph.start: start}
+def solve_forwards(
+    graph: Graph, dataflow: Dataflow[State], start: State, first: Step | None = None
+) -> dict[Step, State]:
+    """The state on arriving at each step that `first`, or else the graph's start, leads to."""
+    first = first or graph.start
+    states = {first: start}
     pending = _Worklist(graph, 1)
-    pending.add(graph.start)
+    pending.add(first)
     while step := pending.take():
         before = states[step]
         after = dataflow.transfer(step, before)
