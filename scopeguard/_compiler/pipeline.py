@@ -1,14 +1,14 @@
 """The one way from source to generated code, for the hook, the codemod and the viewer.
 
-Each lowering runs on the parsed output of the one before, so it needs to be right only on
-valid Python. The source maps are composed as they go.
+Every pass reads the user's own module and adds to one plan. The backend then carries the plan out
+on one libcst tree, and prints it with a map back to the source.
 """
 
 import ast
 import threading
 import warnings
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import CodeType
 
 from scopeguard._compiler import limits
@@ -18,30 +18,39 @@ from scopeguard._compiler.backend.hiding import (
     put_raises_last,
     restore_decorator,
 )
-from scopeguard._compiler.backend.names import Names
-from scopeguard._compiler.backend.plan import AS_WRITTEN, Plan
+from scopeguard._compiler.backend.plan import AS_WRITTEN, LayoutError, Plan
 from scopeguard._compiler.backend.relocate import relocate
-from scopeguard._compiler.backend.render import Unrenderable, render
 from scopeguard._compiler.backend.source_map import SourceMap
-from scopeguard._compiler.backend.wraps import wrap_text, wrap_tree
+from scopeguard._compiler.backend.wraps import wrap_tree, wraps_to_edits
 from scopeguard._compiler.checks.diagnose import diagnose
+from scopeguard._compiler.library import Library
 from scopeguard._compiler.passes.guards import lower_guards
 from scopeguard._compiler.passes.owners import lower_owners
 from scopeguard._compiler.passes.regions import lower_regions
 from scopeguard._compiler.passes.runtime_import import import_runtime, import_runtime_in_tree
 from scopeguard._compiler.passes.scopes import lower_scopes
-from scopeguard._compiler.passes.unfold import unfold
 from scopeguard._compiler.passes.unused_imports import remove_unused_imports
 from scopeguard._compiler.passes.views import lower_views
 from scopeguard._compiler.passes.watching import lower_watching
 from scopeguard._compiler.reports import Decision, Diagnostic
-from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.module import Module, Project
 from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 
-Lowering = Callable[[Plan], None]
-_MARKER_LOWERINGS = (lower_views, lower_owners, lower_scopes, lower_regions, lower_guards)
 _warning_filters_lock = threading.RLock()
+
+
+def _run_passes(plan: Plan) -> None:
+    """Of two edits for the same code the earlier goes outside, so those that consume come last."""
+    is_annotated = "scopeguard" in plan.module.imported_packages
+    if is_annotated:
+        lower_owners(plan)
+        lower_views(plan)
+        lower_guards(plan)
+        lower_scopes(plan)
+        lower_regions(plan)
+    if is_annotated or plan.watch:
+        lower_watching(plan)
 
 
 class Translation:
@@ -76,18 +85,18 @@ class Translation:
 
     def tree(self, *, hides_cleanup: bool = True) -> ast.Module:
         """The generated code at the user's lines and columns. The caller may change it."""
-        tree = self._unclaimed_tree or _parse_again(self.source_map).tree
-        self._unclaimed_tree = None
+        tree, self._unclaimed_tree = self._unclaimed_tree, None
+        if tree is None:
+            with _warnings_given_already():
+                tree = self.generated.parse()
         if self.generated is not self.source:
-            annotated = "scopeguard" in self.source.text
-            hideable = find_wrappers(tree, self.source_map) if annotated else []
+            hideable = find_wrappers(tree, self.source_map)
             relocate(tree, self.source_map)
             for function, wrappers in hideable:
                 restore_decorator(function, wrappers)
                 if hides_cleanup:
                     hide(function, wrappers, self._runtime)
-            if annotated:
-                put_raises_last(tree)
+            put_raises_last(tree)
         return tree
 
     def code(
@@ -113,99 +122,82 @@ class Translation:
         with limits.room_to_recurse(self._depth):
             return compile(program, self.source.path, "exec", dont_inherit=True, optimize=optimize)
 
+    def _carry_out(self, plan: Plan) -> None:
+        # Importing libcst takes longer than most modules take to rewrite.
+        from scopeguard._compiler.backend.transform import transform
+
+        try:
+            with _warnings_given_already():
+                source_map = transform(plan)
+                self._unclaimed_tree = source_map.generated.parse()
+        except LayoutError as error:
+            self._decline(str(error))
+        except SourceError as error:
+            if error.kind != "unparsable":
+                raise  # out of memory, which says nothing about the module
+            self._decline(f"Python would not accept the rewritten module ({error.cause})")
+        else:
+            self.source_map, self._runtime = source_map, plan.names.runtime
+
+    def _decline(self, reason: str) -> None:
+        self.declined = reason
+        self.decisions = [
+            each._replace(lowered=False, outcome=AS_WRITTEN, reason=reason, advice="", cause=None)
+            if each.lowered
+            else each
+            for each in self.decisions
+        ]
+
 
 def translate(
     source: Source,
     settings: Settings,
     *,
     watch: bool = False,
+    region: bool = False,
     tidy: bool = False,
     tree_only: bool = False,
+    library: Library | None = None,
 ) -> Translation:
     """Diagnose and lower one module. Raises `SourceError` where it does not parse.
 
-    `watch` watches all of its loops. `tidy` removes the imports of consumed markers.
-    `tree_only` is for a caller that takes `tree()` or `code()` once, and never reads the text.
+    `watch` watches all of its loops, and `region` makes regions of its functions. `tidy` removes
+    the imports of consumed markers. `tree_only` is for a caller that takes `tree()` or `code()`
+    once, and never reads the text.
     """
     translation = Translation(source)
-    annotated = "scopeguard" in source.text
-    if not (annotated or watch):
-        translation._unclaimed_tree = source.parse()
-        return translation
     translation.declined = limits.why_too_large(source)
     if translation.declined:
         return translation
-    original = module = Module(source)
-    translation.declined = limits.why_too_deep(original)
+    module = Module(source, project=Project(library))
+    translation._unclaimed_tree = module.tree
+    is_annotated = "scopeguard" in module.imported_packages
+    if not (is_annotated or watch or region):
+        return translation
+    translation.declined = limits.why_too_deep(module)
     if translation.declined:
         return translation
-    translation._depth = original.index.depth
-    new_plan = partial(Plan, settings=settings, watch=watch)
-    with limits.room_to_recurse(original.index.depth):
-        if annotated:
-            translation.diagnostics = diagnose(original, settings)
-        elif tree_only:
-            translation.decisions = _watch_in_tree(new_plan(original))
-            translation._unclaimed_tree = original.tree
+    translation._depth = module.index.depth
+    with limits.room_to_recurse(module.index.depth):
+        if is_annotated:
+            translation.diagnostics = diagnose(module, settings)
+        plan = Plan(module, settings, watch=watch, region=region)
+        _run_passes(plan)
+        translation.decisions = sorted(plan.decisions, key=lambda decision: decision.location)
+        if plan.only_wraps and (tree_only or not plan.wraps):
+            import_runtime_in_tree(plan)
+            wrap_tree(plan)
             return translation
-        for lowering in (*(_MARKER_LOWERINGS if annotated else ()), lower_watching):
-            module = _run(lowering, module, new_plan, translation.decisions)
-        if tidy and annotated and module is not original:
-            tidying = partial(remove_unused_imports, original=original)
-            module = _run(tidying, module, new_plan, translation.decisions)
-    translation.decisions.sort(key=lambda decision: decision.location)
-    translation.source_map = module.source_map
-    if annotated and module is not original:
-        translation._runtime = Names(module).runtime
-    translation._unclaimed_tree = module.tree
+        import_runtime(plan)
+        wraps_to_edits(plan)
+        if tidy:
+            remove_unused_imports(plan)
+        translation._carry_out(plan)
     return translation
 
 
-def _watch_in_tree(plan: Plan) -> list[Decision]:
-    lower_watching(plan)
-    if plan.wraps:
-        import_runtime_in_tree(plan)
-        wrap_tree(plan)
-    return plan.decisions
-
-
-def _run(
-    lowering: Lowering,
-    module: Module,
-    new_plan: Callable[[Module], Plan],
-    decisions: list[Decision],
-) -> Module:
-    """Apply one lowering whole, or decline all of its sites."""
-    plan = new_plan(module)
-    lowering(plan)
-    try:
-        replaced = (statement for edit in plan.edits for statement in edit.statements)
-        if crowded := [statement for statement in replaced if plan.layout.shares_line(statement)]:
-            plan = new_plan(_parse_again(render(module, plan.layout, unfold(plan, crowded))))
-            lowering(plan)
-        wrap_text(plan)
-        if plan.edits:
-            import_runtime(plan)
-            module = _parse_again(render(plan.module, plan.layout, plan.edits))
-    except (Unrenderable, SourceError) as error:
-        reason = str(error)
-        if isinstance(error, SourceError):
-            reason = f"Python would not accept the rewritten module ({error.cause})"
-        decisions.extend(_declined(decision, reason) for decision in plan.decisions)
-    else:
-        decisions.extend(plan.decisions)
-    return module
-
-
-def _declined(decision: Decision, reason: str) -> Decision:
-    if not decision.lowered:
-        return decision
-    return decision._replace(
-        lowered=False, outcome=AS_WRITTEN, reason=reason, advice="", cause=None
-    )
-
-
-def _parse_again(source_map: SourceMap) -> Module:
-    # The first parse gave each warning already, at the right line.
+@contextmanager
+def _warnings_given_already() -> Iterator[None]:
+    """The first parse gave each of the parser's warnings, at the right line."""
     with _warning_filters_lock, warnings.catch_warnings(action="ignore"):
-        return Module(source_map.generated, source_map)
+        yield

@@ -57,10 +57,24 @@ class Session:
             self._project = ProjectImporter(self._folders, self._library)
 
     def translate(
-        self, source: Input, *, watch: bool = False, tidy: bool = False, tree_only: bool = False
+        self,
+        source: Input,
+        *,
+        watch: bool = False,
+        region: bool = False,
+        tidy: bool = False,
+        tree_only: bool = False,
     ) -> Translation:
         """See `pipeline.translate`."""
-        return translate(_read(source), self.settings, watch=watch, tidy=tidy, tree_only=tree_only)
+        return translate(
+            _read(source),
+            self.settings,
+            watch=watch,
+            region=region,
+            tidy=tidy,
+            tree_only=tree_only,
+            library=self._library,
+        )
 
 
 def _read(source: Input) -> Source:

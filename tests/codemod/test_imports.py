@@ -24,7 +24,7 @@ def head(imports, **options):
             "# gone\nfrom scopeguard import (\n    own,  # ours\n)\n",
         ),
         ("if True:\n    from scopeguard import scoped\n", "if True:\n    pass\n"),
-        ("import os; from scopeguard import scoped\n", "import os; pass\n"),
+        ("import os; from scopeguard import scoped\n", "import os\n"),
     ],
 )
 def test_it_is_removed(before, after):

@@ -22,7 +22,7 @@ from functools import partial
 from pathlib import Path
 
 from scopeguard._compiler.backend.plan import Plan
-from scopeguard._compiler.backend.render import render
+from scopeguard._compiler.backend.transform import transform
 from scopeguard._compiler.pipeline import translate
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.syntax.source import Source, SourceError
@@ -41,11 +41,13 @@ def listed(name):
 
 def with_scopes(source):
     module = Module(source)
-    plan = Plan(module, Settings(), watch=False)
+    plan = Plan(module, Settings())
     for statement in module.nodes(*WITHS):
         for value in (item.context_expr for item in statement.items):
-            plan.replace_expression(value, plan.code("_scoped({value})", value, value=value))
-    if not plan.edits:
+            plan.replace_expression(
+                value, plan.code("_scoped({value:argument})", value, value=value)
+            )
+    if plan.only_wraps:
         return source
     first = next(
         statement
@@ -58,7 +60,7 @@ def with_scopes(source):
     if stars := module.scopes[module.tree].star_imports:
         again = "{star}\nfrom scopeguard import scoped as _scoped"
         plan.replace(stars[-1], plan.code(again, stars[-1], star=[stars[-1]]))
-    return render(module, plan.layout, plan.edits).generated
+    return transform(plan).generated
 
 
 def rewrite(path):
@@ -77,8 +79,8 @@ def rewrite(path):
         first.code()
     except (SyntaxError, ValueError) as error:
         counts[f"FAULT: {path} does not compile: {error}"] = 1
-    if first.declined or any("would not accept" in each.reason for each in first.decisions):
-        counts[f"FAULT: {path} was declined"] = 1
+    if first.declined:
+        counts[f"FAULT: {path} was declined: {first.declined}"] = 1
     if translate(first.generated, Settings(), watch=True, tidy=True).changed:
         counts[f"FAULT: a second rewrite changes {path}"] = 1
     if "scopeguard" not in source.text:

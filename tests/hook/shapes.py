@@ -53,8 +53,8 @@ SITES = {
     "open": "with scoped(open(os.devnull)) as held:\n    BODY",
     "affine_class": "with scoped(Lease()) as held:\n    BODY",
     "generator": "with scoped(transaction()) as held:\n    BODY",
-    "real_with": "with scoped(threading.Lock()):\n    BODY",
-    "swallowing": "with scoped(contextlib.suppress(KeyError)):\n    BODY",
+    "real_with": "with scoped(threading.Lock()), scoped(1, release):\n    BODY",
+    "swallowing": "with scoped(1, release), scoped(contextlib.suppress(KeyError)):\n    BODY",
     "two": "with scoped(1, release) as a, scoped(threading.Lock()), region():\n    BODY",
     "tall": "with (\n    scoped(open(os.devnull)) as a,\n    scoped(1, release),\n):\n    BODY",
     "tall_call": "with scoped(\n    open(os.devnull)\n) as held:\n    BODY",
@@ -62,6 +62,8 @@ SITES = {
     "async": "async with scoped(session()) as held:\n    BODY",
     "own": "held = own(Lease())\nBODY",
     "own_dropped": "held = own(1, release)\nif flag:\n    drop(held)\nBODY",
+    "async_own": "held = own(Lease())\nBODY",
+    "async_own_loop": "for item in (1, 2):\n    held = own(Lease())\n    BODY",
     "region_block": "with region():\n    BODY",
     "region": "@region\nlocal = [flag]\nBODY",
     "view": "with scoped(points.write()) as rows:\n    for i in range(len(rows)):\n"
@@ -106,7 +108,7 @@ class Shape(NamedTuple):
 def shapes(site):
     decorator, _, rest = SITES[site].partition("\n")
     decorator, lines = (f"{decorator}\n", rest) if decorator[0] == "@" else ("", SITES[site])
-    keyword = "async def" if site == "async" else "def"
+    keyword = "async def" if site.startswith("async") else "def"
     for body, place in itertools.product(BODIES, PLACES):
         if body in ("breaks", "continues") and place != "in_loop" and "for item" not in lines:
             continue

@@ -91,7 +91,7 @@ def test_pdb_steps_through_the_same_lines(twins, site):
         assert expected and actual == expected, name
 
 
-@pytest.mark.parametrize("site", [site for site in SITES if site != "async"])
+@pytest.mark.parametrize("site", [site for site in SITES if not site.startswith("async")])
 def test_pdb_survives_an_exception_that_leaves_a_site(twins, site):
     _, hooked = twins(dict(shapes(site))["raises_last"])
     stops = stops_of(inspect.unwrap(hooked.raises_last), 1, "next")

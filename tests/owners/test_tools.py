@@ -80,7 +80,7 @@ BRANCHY = """
 
 def test_source_and_output_pass_mypy_and_ruff(tmp_path):
     translation = lower(TYPED)
-    assert all(decision.lowered for decision in translation.decisions)
+    assert all(decision.lowered or decision.is_settled for decision in translation.decisions)
     write_files(tmp_path, {"source.py": TYPED, "output.py": translation.text})
     root = Path(scopeguard.__file__).parent.parent
     options = ("--strict", "--follow-imports=silent", f"--cache-dir={root / '.mypy_cache/samples'}")

@@ -75,7 +75,7 @@ def test_timer_interrupts_leave_no_lock_held(program, tmp_path, mode):
     text = PROGRAM.replace("INTERRUPTS", str(INTERRUPTS))
     result = program(text, files={"locks.py": "def the_same(lock): return lock"})
     assert result.returncode == 0, result.stderr
-    assert ("scoped(" in (tmp_path / "app.py").read_text()) == (mode != "rewritten")
+    assert ("_sg." in (tmp_path / "app.py").read_text()) == (mode == "rewritten")
     leaks = json.loads(result.stdout)
     print(leaks)
     assert leaks.pop("by_hand") > 0, "the interrupts must land where they can do harm"

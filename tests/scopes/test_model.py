@@ -203,7 +203,7 @@ def check(block, is_async):
     for mode in MODES:
         module = load(text, mode, allow_errors=True)
         if mode != "plain":
-            assert "scoped(" not in module.__translation__.text
+            assert all(each.lowered or each.is_settled for each in module.__translation__.decisions)
         resources.log.clear()
         assert (observe(module.run, is_async), resources.log) == (expected, model.log), mode
 

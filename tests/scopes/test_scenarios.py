@@ -196,7 +196,9 @@ def test_scenario(scenario, mode):
         program = re.sub(r"<(.+?)>", item.replace("NAME", r"\1"), text)
         logged, module = run(f"{definition}\n{program}", mode)
         assert logged == expected.strip(), kind
-        assert mode == "plain" or "scoped(" not in module.__translation__.text
+        assert mode == "plain" or all(
+            each.lowered or each.is_settled for each in module.__translation__.decisions
+        )
 
 
 def test_a_class_body_gains_no_member(mode):

@@ -107,7 +107,7 @@ def wrong() -> None:
 
 def test_source_and_output_pass_mypy_strict(tmp_path):
     translation = lower(PROGRAM.partition("def wrong")[0])
-    left = [each.advice for each in translation.decisions if not each.lowered]
+    left = [each.advice for each in translation.decisions if not (each.lowered or each.is_settled)]
     assert left == ["give this one a name of its own"] * 2
     assert not lower(translation.text).changed
     files = {"library.py": LIBRARY, "source.py": PROGRAM, "output.py": translation.text}

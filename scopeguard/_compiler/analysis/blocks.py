@@ -1,30 +1,12 @@
 """Counts nested blocks as CPython's compiler does, which refuses more than about twenty."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.syntax.statements import DEFINITIONS, LOOPS, TRIES, WITHS, suites
 
 # Of the twenty, a generator's frame and an inlined comprehension may each take one.
 MAX_BLOCKS = 18
-
-
-def blocks_around(module: Module, node: ast.AST, added: Mapping[ast.AST, int]) -> int:
-    """How many blocks enclose a node, with those that rewrites have `added` to statements."""
-    depth = 0
-    statement = node if isinstance(node, ast.stmt) else None
-    for parent in module.ancestors(node):
-        if not isinstance(parent, ast.stmt):
-            continue
-        depth += added.get(parent, 0)
-        if isinstance(parent, DEFINITIONS):
-            break
-        if statement is not None:
-            suite, _ = module.home(statement)
-            depth += next(blocks for each, blocks in _opened(parent) if each is suite)
-        statement = parent
-    return depth
 
 
 def blocks_inside(statement: ast.stmt) -> int:
@@ -34,12 +16,12 @@ def blocks_inside(statement: ast.stmt) -> int:
     for node, depth in pending:
         deepest = max(deepest, depth)
         if node is statement or not isinstance(node, DEFINITIONS):
-            for suite, blocks in _opened(node):
+            for suite, blocks in opened(node):
                 pending.extend((child, depth + blocks) for child in suite)
     return deepest
 
 
-def _opened(statement: ast.stmt) -> Iterator[tuple[list[ast.stmt], int]]:
+def opened(statement: ast.stmt) -> Iterator[tuple[list[ast.stmt], int]]:
     """Each suite of a statement, with the number of blocks that are open around it."""
     if isinstance(statement, TRIES):
         final = int(bool(statement.finalbody))

@@ -15,33 +15,41 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, blocks_inside
-from scopeguard._compiler.backend.names import PREFIX
-from scopeguard._compiler.backend.source_map import SourceMap
+from scopeguard._compiler.backend.source_map import Cleanup, SourceMap
 from scopeguard._compiler.backend.tail_returns import return_at_tails
-from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS, own_statements, suites
+from scopeguard._compiler.syntax.statements import (
+    DEFINITIONS,
+    FUNCTIONS,
+    WITHS,
+    own_statements,
+    suites,
+)
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-Wrapper = ast.Try | ast.With
+Wrapper = ast.Try | ast.With | ast.AsyncWith
+Wrappers = dict[ast.stmt, Cleanup]
 # A debug build asserts that it never repeats a block.
 _WOULD_ABORT = sys.version_info >= (3, 13) and hasattr(sys, "gettotalrefcount")
 
 
 class Hideable(NamedTuple):
     function: Function
-    wrappers: set[ast.stmt]
+    wrappers: Wrappers
 
 
 def find_wrappers(tree: ast.Module, source_map: SourceMap) -> list[Hideable]:
     """Takes the tree before it is relocated. What the codemod wrote is the user's own by now."""
 
-    def is_new(statement: ast.stmt) -> bool:
-        return not source_map.segment_at(source_map.generated.span(statement).start).copied
-
     found = []
     for holder in _all_statements(tree):
         if isinstance(holder, FUNCTIONS):
-            statements = own_statements(holder.body)
-            if wrappers := {each for each in statements if _kind(each) and is_new(each)}:
+            marks = (
+                (each, source_map.segment_at(source_map.generated.span(each).start).cleanup)
+                for each in own_statements(holder.body)
+                if isinstance(each, Wrapper)
+            )
+            wrappers: Wrappers = {wrapper: mark for wrapper, mark in marks if mark}
+            if wrappers:
                 found.append(Hideable(holder, wrappers))
     return found
 
@@ -66,27 +74,19 @@ def _all_statements(tree: ast.Module) -> list[ast.stmt]:
     return statements
 
 
-def _kind(statement: ast.stmt) -> str | None:
-    match statement:
-        case ast.Try(finalbody=[*_, ast.Expr(ast.Call(ast.Attribute(ast.Name(name))))]) | ast.With(
-            [ast.withitem(_, ast.Name(name)) | ast.withitem(ast.Name(name))]
-        ):
-            kind = name.removeprefix(f"{PREFIX}_").rstrip("0123456789")
-            if kind != name and kind in ("region", "owners", "guard"):
-                return kind
-    return None
+def restore_decorator(function: Function, wrappers: Wrappers) -> None:
+    """Takes the tree after it is relocated, where a `@region` is a wrapper above its function.
+
+    A decorator that does nothing still runs its line, and sets `co_firstlineno`.
+    """
+    for region in (each for each in wrappers if each.lineno < function.lineno):
+        identity = ast.parse("lambda function: function", mode="eval").body
+        _move(identity, _start_of(region))
+        above = sum(decorator.lineno < region.lineno for decorator in function.decorator_list)
+        function.decorator_list.insert(above, identity)
 
 
-def restore_decorator(function: Function, wrappers: set[ast.stmt]) -> None:
-    """Takes the tree after it is relocated, and leaves in `wrappers` those to hide."""
-    for region in [each for each in wrappers if _kind(each) == "region"]:
-        if region.lineno < function.lineno:
-            _restore_decorator_line(function, region)
-        else:
-            wrappers.remove(region)  # it stands on its `with region():`
-
-
-def hide(function: Function, wrappers: set[ast.stmt], runtime: str) -> None:
+def hide(function: Function, wrappers: Wrappers, runtime: str) -> None:
     if _WOULD_ABORT or not wrappers:
         return
     if blocks_inside(function) + _depth(function.body, wrappers) > MAX_BLOCKS:
@@ -98,7 +98,7 @@ def hide(function: Function, wrappers: set[ast.stmt], runtime: str) -> None:
             suite[:] = _hidden(suite, wrappers, function, runtime)
 
 
-def _depth(suite: list[ast.stmt], wrappers: set[ast.stmt]) -> int:
+def _depth(suite: list[ast.stmt], wrappers: Wrappers) -> int:
     """How deeply the wrappers nest. Hiding adds a block to each."""
     pending = [(statement, 0) for statement in suite]
     for statement, depth in pending:
@@ -107,46 +107,40 @@ def _depth(suite: list[ast.stmt], wrappers: set[ast.stmt]) -> int:
     return max(depth for _, depth in pending)
 
 
-def _restore_decorator_line(function: Function, at: ast.stmt) -> None:
-    """A decorator that does nothing still runs its line, and sets `co_firstlineno`."""
-    identity = ast.parse("lambda function: function", mode="eval").body
-    _move(identity, _start_of(at))
-    above = sum(decorator.lineno < at.lineno for decorator in function.decorator_list)
-    function.decorator_list.insert(above, identity)
-
-
 def _hidden(
-    suite: list[ast.stmt], wrappers: set[ast.stmt], function: Function, runtime: str
+    suite: list[ast.stmt], wrappers: Wrappers, function: Function, runtime: str
 ) -> list[ast.stmt]:
     result: list[ast.stmt] = []
     for statement in suite:
         if statement in wrappers and isinstance(statement, Wrapper):
             first = _start_of(statement.body[0])
-            if _kind(statement) == "region":
+            if wrappers[statement] is Cleanup.REGION:
                 _move(result[-1], first)  # its entry
-            elif isinstance(statement, ast.With):
+            elif isinstance(statement, WITHS):
                 result.append(first)
-            statement = _without_lines(statement, function, runtime)
+            statement = _without_lines(statement, wrappers[statement], function, runtime)
         result.append(statement)
     return result
 
 
-def _without_lines(wrapper: Wrapper, function: Function, runtime: str) -> ast.stmt:
+def _without_lines(wrapper: Wrapper, mark: Cleanup, function: Function, runtime: str) -> ast.stmt:
     """An exception has no line before it, and tracebacks and debuggers break on a missing line.
 
     So one more handler gives it one. That handler leaves from the `def`, where no branch starts.
     """
     handler = ast.ExceptHandler(None, None, [ast.Raise(None, None)])
     _move(handler, _start_of(function))
-    if _kind(wrapper) != "region":  # whose cleanup cannot fail
+    if mark is not Cleanup.REGION:  # whose cleanup cannot fail
         place = ast.parse(f"{runtime}.place_failure()").body[0]
         _move(place, _start_of(wrapper))
         handler.body.insert(0, place)
     cleanup: Sequence[ast.AST] = (
-        wrapper.items if isinstance(wrapper, ast.With) else [*wrapper.handlers, *wrapper.finalbody]
+        wrapper.items if isinstance(wrapper, WITHS) else [*wrapper.handlers, *wrapper.finalbody]
     )
     for part in cleanup:
         _move(part, _NO_LINE)
+    if isinstance(wrapper, ast.AsyncWith):  # or 3.11 ends it on the body's last line, run or not
+        wrapper.body.append(ast.copy_location(ast.Pass(), _NO_LINE))
     outer = ast.Try([wrapper], [handler], [], [])
     ast.copy_location(wrapper, _NO_LINE)
     return ast.copy_location(outer, _NO_LINE)

@@ -1,9 +1,7 @@
 """Names for generated code that cannot collide with the user's."""
 
 import ast
-import re
-import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 
 from scopeguard._compiler.semantic.module import Module
@@ -11,6 +9,7 @@ from scopeguard._compiler.semantic.module import Module
 PREFIX = "_sg"
 RUNTIME = "scopeguard.rt"
 _NAMESPACE_READERS = frozenset({"locals", "vars", "dir", "eval", "exec"})
+_TYPE_PARAMETER = getattr(ast, "type_param", ())  # new in 3.12
 
 
 class Names:
@@ -18,12 +17,20 @@ class Names:
         self._module = module
         self._counts: Counter[tuple[ast.AST, str]] = Counter()
         self._given: set[tuple[ast.AST, str]] = set()
+        self.value_holders: defaultdict[ast.AST, list[str]] = defaultdict(list)  # by function
 
     @cached_property
     def _taken(self) -> set[str]:
-        # Python folds identifiers to NFKC, so two spellings can be one name.
-        text = unicodedata.normalize("NFKC", self._module.source.text)
-        return set(re.findall(rf"{PREFIX}\w*", text))
+        """The user's names that begin like ours. A comment or a string takes none."""
+        by_type = self._module.index.by_type
+        names = {name for scope in self._module.scopes.values() for name in scope.bindings}
+        names.update(node.id for node in by_type.get(ast.Name, ()))
+        names.update(node.arg for node in by_type.get(ast.arg, ()))
+        names.update(name for node in by_type.get(ast.Global, ()) for name in node.names)
+        for kind, nodes in by_type.items():
+            if issubclass(kind, _TYPE_PARAMETER):
+                names.update(node.name for node in nodes)
+        return {name for name in names if name.startswith(PREFIX)}
 
     @cached_property
     def runtime(self) -> str:
@@ -42,8 +49,22 @@ class Names:
             isinstance(node.ctx, ast.Load) for node in by_type.get(ast.Name, ()) if node.id == name
         )
 
-    def fresh(self, hint: str, near: ast.AST) -> str:
-        return self._unused(f"{PREFIX}_{hint}", self._home(near))
+    def is_generated(self, node: ast.AST) -> bool:
+        """Whether this is a temporary that `scopeguard rewrite` left here, or its method's call.
+
+        Only its name is left to tell by, once the output has been saved.
+        """
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            node = node.func.value
+        is_temporary = isinstance(node, ast.Name) and node.id.startswith(f"{PREFIX}_")
+        return is_temporary and self.runtime in self._taken
+
+    def fresh(self, hint: str, near: ast.AST, *, holds_value: bool = False) -> str:
+        home = self._home(near)
+        name = self._unused(f"{PREFIX}_{hint}", home)
+        if holds_value:
+            self.value_holders[home].append(name)
+        return name
 
     def _unused(self, stem: str, home: ast.AST) -> str:
         while True:

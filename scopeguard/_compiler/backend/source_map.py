@@ -1,10 +1,18 @@
 """Where each character of generated text came from."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from scopeguard._compiler.syntax.source import Source, Span
+
+
+class Cleanup(Enum):
+    """A pass's mark on a `try` or `with` that has no `with` of the user's to stand on."""
+
+    REGION = auto()
+    OWNERS = auto()
+    GUARD = auto()
 
 
 class Segment(NamedTuple):
@@ -13,6 +21,7 @@ class Segment(NamedTuple):
     start: int
     origin: Span
     copied: bool
+    cleanup: Cleanup | None = None
 
 
 class LineOrigin(NamedTuple):
@@ -43,24 +52,6 @@ class SourceMap:
             return Span(start, end)
         # The pieces were reordered, so one end has to speak for the whole.
         return last.origin if first.copied and not last.copied else Span(start, first.origin.end)
-
-    def then(self, generated: Source, segments: list[Segment]) -> "SourceMap":
-        """This map, continued by a further rewrite of its generated text."""
-        if self.generated is not self.original:
-            segments = [part for segment in segments for part in self._trace(segment)]
-        return SourceMap(self.original, generated, segments)
-
-    def _trace(self, segment: Segment) -> Iterator[Segment]:
-        if not segment.copied:
-            yield segment._replace(origin=self.origin(segment.origin))
-            return
-        position, end = segment.origin
-        while position < end:
-            index = bisect_right(self._starts, position)
-            stop = min(end, self._starts[index]) if index < len(self._starts) else end
-            start = segment.start + position - segment.origin.start
-            yield Segment(start, self.origin(Span(position, stop)), self.segments[index - 1].copied)
-            position = stop
 
     def line_origins(self) -> list[LineOrigin]:
         """For each generated line, the line of the user's source that it belongs to."""

@@ -1,66 +1,101 @@
-"""Builds `Code` from text with holes, so that a lowering reads like its output."""
+"""Turns the text of a pass's `Code` into libcst nodes. Each text is parsed once."""
 
-import ast
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from string import Formatter
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
 
-from scopeguard._compiler.backend.layout import Layout
-from scopeguard._compiler.backend.pieces import Break, Code, Copy, Piece
-from scopeguard._compiler.syntax.source import Source, Span
+import libcst as cst
 
-Hole = str | Span | Copy | Code | ast.expr | Sequence[ast.stmt] | None
+from scopeguard._compiler.backend.code import Code, Slot
 
-
-class _Slot(NamedTuple):
-    name: str
-    style: str
-
-
-@cache
-def _parse(template: str) -> list[tuple[int, list[str | _Slot]]]:
-    lines = []
-    for line in textwrap.dedent(template).strip("\n").splitlines():
-        text = line.lstrip(" ")
-        parts: list[str | _Slot] = []
-        for literal, name, style, _ in Formatter().parse(text):
-            parts += [literal] if literal else []
-            parts += [_Slot(name, style or "")] if name else []
-        lines.append(((len(line) - len(text)) // 4, parts))
-    return lines
+# Comments and blank lines stand among the statements, so that edits can go around them.
+Line = cst.BaseStatement | cst.EmptyLine
+# These hold no hole and no mask, so a visit need not enter them.
+LEAVES = (
+    cst.BaseParenthesizableWhitespace,
+    cst.TrailingWhitespace,
+    cst.EmptyLine,
+    cst.Comma,
+    cst.Dot,
+    cst.Name,
+    cst.SimpleString,
+)
 
 
-def fill(
-    template: str, anchor: Span, holes: Mapping[str, Hole], source: Source, layout: Layout
-) -> Code:
-    """See `Plan.code`."""
-    pieces: list[Piece] = []
-    for depth, parts in _parse(template):
-        line: list[Piece] = []
-        for part in parts:
-            if isinstance(part, str):
-                line.append(part)
+class PlainTransformer(cst.CSTTransformer):
+    """Without the look-up of a method for each field, which is most of a visit's time."""
+
+    def on_visit_attribute(self, node: cst.CSTNode, attribute: str) -> None:
+        pass
+
+    def on_leave_attribute(self, original_node: cst.CSTNode, attribute: str) -> None:
+        pass
+
+
+class Filler(PlainTransformer):
+    def __init__(
+        self,
+        code: Code,
+        lines: Callable[[Slot], Sequence[Line]],
+        expression: Callable[[Slot, cst.Name], cst.BaseExpression],
+    ) -> None:
+        self._slots = code.slots
+        self._lines = lines
+        self._expression = expression
+        self._template, self._holders = _parse(code.text, tuple(code.slots))
+
+    def fill(self) -> list[tuple[Line, bool]]:
+        """Each line, and whether it is new: that is, the template's own and not a hole's."""
+        filled: list[tuple[Line, bool]] = []
+        for statement in self._template.body:
+            result: Any = statement.visit(self)
+            if isinstance(result, cst.FlattenSentinel):
+                filled += ((line, False) for line in result)
             else:
-                line.extend(_pieces(holes[part.name], part.style, source, layout))
-        if line:
-            pieces += [Break(depth), *line] if pieces else line
-    return Code(tuple(pieces), anchor)
+                # A copy where it has no hole, since the parsed template serves other sites too.
+                filled.append((result.with_changes() if result is statement else result, True))
+        return filled
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return node in self._holders and not self._slot_of_line(node)
+
+    def on_leave(self, original_node: cst.CSTNode, updated_node: Any) -> Any:
+        if original_node not in self._holders:
+            return updated_node
+        if isinstance(original_node, cst.Name):
+            return self._expression(self._slots[original_node.value], original_node)
+        if slot := self._slot_of_line(original_node):
+            return cst.FlattenSentinel(self._lines(slot))
+        return updated_node
+
+    def _slot_of_line(self, node: cst.CSTNode) -> Slot | None:
+        match node:
+            case cst.SimpleStatementLine(body=[cst.Expr(value=cst.Name(value=name, lpar=[]))]):
+                return self._slots.get(name)
+        return None
 
 
-def _pieces(hole: Hole, style: str, source: Source, layout: Layout) -> Iterator[Piece]:
-    if isinstance(hole, ast.expr):
-        span = source.span(hole)
-        if style != "bare" and layout.needs_parentheses(hole, as_operand=style == "operand"):
-            yield Code(("(", Copy(span), ")"), span)
-        else:
-            yield Copy(span)
-    elif isinstance(hole, Span):
-        yield Copy(hole)
-    elif not hole or (isinstance(hole, Code) and not hole.parts):
-        return
-    elif isinstance(hole, (str, Copy, Code)):
-        yield hole
-    else:
-        yield layout.block(hole)
+@lru_cache(maxsize=512)
+def _parse(text: str, holes: tuple[str, ...]) -> tuple[cst.Module, set[cst.CSTNode]]:
+    """The template, and its nodes that are or hold a hole."""
+    template = cst.parse_module(text + "\n")
+    finder = _HoleFinder(holes)
+    if holes:
+        template.visit(finder)
+    return template, finder.holders
+
+
+class _HoleFinder(PlainTransformer):
+    def __init__(self, holes: tuple[str, ...]) -> None:
+        self._holes = holes
+        self._path: list[cst.CSTNode] = []
+        self.holders: set[cst.CSTNode] = set()
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        self._path.append(node)
+        if isinstance(node, cst.Name) and node.value in self._holes:
+            self.holders.update(self._path)
+        return not isinstance(node, LEAVES)
+
+    def on_leave(self, original_node: cst.CSTNode, updated_node: Any) -> Any:
+        return self._path.pop()

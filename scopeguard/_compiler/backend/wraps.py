@@ -1,7 +1,7 @@
-"""Calls of the runtime around expressions, applied as edits of the text or of the tree.
+"""Calls of the runtime around expressions, applied as edits or straight to the `ast` tree.
 
-The tree is the hook's short cut for a module that is only watched. It saves rendering the text,
-parsing it again and moving every node back, which is two thirds of a cold import.
+The latter is the hook's short cut for a module that is only watched. It saves importing libcst,
+printing the text, parsing it and moving every node back, which is most of a cold import.
 """
 
 import ast
@@ -11,17 +11,13 @@ from scopeguard._compiler.backend.plan import Plan, Wrap
 from scopeguard._compiler.syntax.index import CHILD_FIELDS
 
 
-def wrap_text(plan: Plan) -> None:
-    for node, function, leading in plan.wraps:
-        source = plan.module.source
+def wraps_to_edits(plan: Plan) -> None:
+    source = plan.module.source
+    for node, function, leading in reversed(plan.wraps):
         words = (f'"{each}"' if isinstance(each, str) else source.segment(each) for each in leading)
         start = f"{function}({''.join(f'{word}, ' for word in words)}"
-        # The call's own parentheses hold any line breaks, so only these kinds need more.
-        bracketed = isinstance(node, (ast.Tuple, ast.Yield, ast.YieldFrom))
-        value = node if bracketed else source.span(node)
-        plan.replace_expression(
-            node, plan.code("{rt}.{start}{value})", node, start=start, value=value)
-        )
+        call = plan.code("{rt}.{start}{value:argument})", node, start=start, value=node)
+        plan.expression_edits[node].insert(0, call)
 
 
 def wrap_tree(plan: Plan) -> None:

@@ -1,11 +1,12 @@
 """Gives a guard to each `for` statement over a lock-counted container.
 
-It runs after the other markers are lowered and before watching. The lock is held for exactly as
-long as the container's own iterator would hold it, so a loop left as written behaves the same.
+The lock is held for exactly as long as the container's own iterator would hold it, so a loop left
+as written behaves the same.
 """
 
 from scopeguard._compiler.analysis.guards import GuardedLoop, guarded_loops
 from scopeguard._compiler.backend.plan import Plan
+from scopeguard._compiler.backend.source_map import Cleanup
 
 _GUARDED = """
     {guard} = {rt}.LoopGuard()
@@ -29,21 +30,17 @@ def _guard(plan: Plan, loop: GuardedLoop) -> None:
     statement = loop.statement
     method = "each" if statement.iter in loop.containers else "over"
     option = ", stepwise=True" if loop.unknown_code else ""
-    over = f"{{guard}}.{method}({{it}}{option})"
+    over = f"{{guard}}.{method}({{it:argument}}{option})"
     guards = [plan.fresh("guard", statement) for _ in loop.containers]
     for guard, container in zip(guards, loop.containers, strict=True):
         plan.replace_expression(container, plan.code(over, container, guard=guard, it=container))
 
     # A `try` for each, so that one guard's LockError cannot keep another's lock held.
-    code = plan.code("{loop}", statement, loop=[statement])
-    for guard in reversed(guards):
-        code = plan.code(_GUARDED, statement, guard=guard, loop=code)
-    plan.replace(statement, code)
-
-    if statement.orelse:
-        first = statement.orelse[:1]
-        template = "".join(f"{guard}.release()\n" for guard in guards) + "{first}"
-        plan.replace(first, plan.code(template, statement, first=first))
+    for guard in guards:
+        code = plan.code(_GUARDED, statement, cleanup=Cleanup.GUARD, guard=guard, loop=[statement])
+        plan.replace(statement, code)
+        if statement.orelse:
+            plan.insert_before(statement.orelse[0], plan.code(f"{guard}.release()", statement))
 
 
 def _explain(plan: Plan, loop: GuardedLoop) -> None:

@@ -1,7 +1,7 @@
 """Lowers `own`, `move` and `drop` to calls on one `Owners` object for each function.
 
-Runs before scopes are lowered, so that it sees `with scoped(owner)`. Whether a name still owns
-its resource is tracked at run time, so the output is right whatever path is taken.
+Runs first, since `own` cannot run as written and so has the first claim on room. Whether a name
+still owns its resource is tracked at run time, so the output is right whatever path is taken.
 """
 
 import ast
@@ -13,8 +13,9 @@ from scopeguard._compiler.analysis.owners.sites import (
     Role,
     find_owners,
 )
-from scopeguard._compiler.backend.pieces import Code
+from scopeguard._compiler.backend.code import Code
 from scopeguard._compiler.backend.plan import Plan
+from scopeguard._compiler.backend.source_map import Cleanup
 
 
 def lower_owners(plan: Plan) -> None:
@@ -34,35 +35,41 @@ class _Lowering:
         self.plan = plan
         self.function = function
         self.owners = plan.fresh("owners", function.node)
+        self.is_async = isinstance(function.node, ast.AsyncFunctionDef)
 
     def run(self) -> None:
         # Of two edits with one span the earlier goes outside, so these run from the outside in.
         function = self.function
         extent = function.extent
+        self.plan.claim(function.node, blocks=1)  # `why_not_lowered` has found room for these
         self.wrap(extent, "with {rt}.Owners() as {owners}:", extent[0])
         for loop in function.loops:
+            self.plan.claim(loop, blocks=1)
             self.wrap(loop.body, "with {owners}:", loop)
         for statement, is_after, line_of in resumptions(function):
             cancel = self.plan.code("{owners}.cancel_return()", line_of, owners=self.owners)
-            self.insert(cancel, statement, is_after=is_after)
+            (self.insert_after if is_after else self.plan.insert_before)(statement, cancel)
         self.acquire()
         for name, mention in function.mentions.items():
             if (name.lineno, name.col_offset) >= (extent[0].lineno, extent[0].col_offset):
                 self.mention(name, mention)
 
-    def wrap(self, statements: list[ast.stmt], header: str, at: ast.stmt) -> None:
-        body = self.plan.layout.extent(statements)
-        code = self.plan.code(header + "\n    {body}", at, owners=self.owners, body=body)
-        self.plan.replace(statements, code)
+    def wrap(self, body: list[ast.stmt], header: str, at: ast.stmt) -> None:
+        template = "async " * self.is_async + header + "\n    {body}"
+        code = self.plan.code(template, at, cleanup=Cleanup.OWNERS, owners=self.owners, body=body)
+        self.plan.replace(body, code)
 
-    def insert(self, new: Code, statement: ast.stmt, *, is_after: bool) -> None:
-        template = "{old}\n{new}" if is_after else "{new}\n{old}"
-        old = self.plan.layout.extent([statement])
-        self.plan.replace(statement, self.plan.code(template, new.anchor, new=new, old=old))
+    def insert_after(self, statement: ast.stmt, new: Code) -> None:
+        code = self.plan.code("{old}\n{new}", statement, old=[statement], new=new)
+        self.plan.replace(statement, code)
 
     def acquire(self) -> None:
         for _, target, call, loop in self.function.acquisitions:
-            self.redirect(call, target, "own")
+            self.redirect(call, target, "own_async" if self.is_async else "own")
+            if self.is_async:  # the whole value of an assignment, so it needs no parentheses
+                self.plan.replace_expression(
+                    call, self.plan.code("await {call:bare}", call, call=call)
+                )
             outcome = f"ends with the {'iteration' if loop else 'function'}"
             reason = f"`{target.id}` is ended on every way out, unless it has been moved or dropped"
             self.plan.decide("owner", call, outcome, reason)
@@ -70,7 +77,8 @@ class _Lowering:
     def mention(self, name: ast.Name, mention: Mention) -> None:
         role, site = mention
         if role in (Role.MOVE, Role.DROP) and isinstance(site, ast.Call):
-            self.redirect(site, name, role.name.lower())
+            is_awaited = role is Role.DROP and isinstance(self.plan.module.parent(site), ast.Await)
+            self.redirect(site, name, "drop_async" if is_awaited else role.name.lower())
         elif role in (Role.REACQUIRE, Role.TERMINATE):
             self.plan.replace_expression(name, self.call(name, "move({name})", name))
         elif role is Role.RETURN:
@@ -80,7 +88,7 @@ class _Lowering:
             self.plan.replace_expression(name, calling)
         elif role is Role.STORE and isinstance(site, ast.stmt):
             # After the store, so that the owner still ends if the store fails.
-            self.insert(self.call(name, "move({name})", site), site, is_after=True)
+            self.insert_after(site, self.call(name, "move({name})", site))
 
     def redirect(self, call: ast.Call, name: ast.Name, method: str) -> None:
         self.plan.replace_expression(call.func, self.call(name, method, call.func))

@@ -1,27 +1,27 @@
 """Puts a region's entry and rewind inline, and gives each region its verdict.
 
-Runs after the lowerings that add cleanup, so a region ends after all the cleanup inside it. What
-the output does never depends on the verdict. It consumes its marker, so it is idempotent.
+Runs after the passes that make temporaries, so that it can release those that hold values. A region
+ends after all the cleanup inside it, and what the output does never depends on the verdict.
 """
 
 import ast
-import re
+from collections.abc import Sequence
 from functools import cache, partial
 
 from scopeguard._compiler.analysis.regions import sites
-from scopeguard._compiler.analysis.regions.release import Locals, sort_locals
+from scopeguard._compiler.analysis.regions.release import sort_locals
 from scopeguard._compiler.analysis.regions.sites import Site
 from scopeguard._compiler.analysis.regions.values import Values
 from scopeguard._compiler.analysis.regions.verdict import Verdict, judge_block, judge_function
-from scopeguard._compiler.backend.pieces import Break, Code, Copy, Edit, Piece
+from scopeguard._compiler.backend.code import Code, Hole
 from scopeguard._compiler.backend.plan import AS_WRITTEN, Plan
+from scopeguard._compiler.backend.source_map import Cleanup
 from scopeguard._compiler.semantic.bindings import Scope
 from scopeguard._compiler.semantic.module import Function, Module
-from scopeguard._compiler.syntax.source import Span
 from scopeguard._compiler.syntax.statements import suites
 
 _INLINE = """
-    {region} = {rt}.enter_region()
+    {region} = {rt}.{enter}
     try:
         {body}
     finally:
@@ -31,7 +31,7 @@ _INLINE = """
 # The release comes after the body's own `finally` blocks, and after the result is computed. An
 # exception skips it, so that a debugger finds the locals as they were.
 _INLINE_WITH_RELEASE = """
-    {region} = {rt}.enter_region()
+    {region} = {rt}.{enter}
     try:
         {body}
     except BaseException:
@@ -43,7 +43,8 @@ _INLINE_WITH_RELEASE = """
         {region}.leave()
 """
 
-_COMMENT = re.compile(r"#[^\r\n]*")
+REGION_BLOCKS = 3  # the hook adds one: see hiding.py
+_ENTER = "enter_region()"
 _NAMES_TO_A_LINE = 5
 _UNCERTAIN = "the name is not always scopeguard's `region`"
 
@@ -72,60 +73,44 @@ def _lower_function(plan: Plan, site: Site, function: Function, values: Values) 
     obstacle = (
         (None if site.is_certain else _UNCERTAIN)
         or sites.why_wrapper_stays(module, function, site.marker)
-        or plan.claim(function, blocks=3)  # the hook adds one: see hiding.py
+        or plan.claim(function, blocks=REGION_BLOCKS)
     )
     if obstacle:
         _keep(plan, site, obstacle, verdict)
         return
-    body = sites.working_body(function)
-    template = _INLINE_WITH_RELEASE if held.released else _INLINE
-    if module.scopes[function].lookup("BaseException"):
-        template = template.replace("except BaseException:", "except:  # noqa: E722")
-    region, release = plan.fresh("region", function), _release(plan, held, site.marker)
-    block = _with_comments_above(plan, body)
-    code = plan.code(template, site.marker, region=region, body=block, release=release)
-    plan.edits.append(Edit(block.span, code, tuple(body)))
-    _remove_decorator(plan, function, site.marker)
+    released = [*held.released, *plan.names.value_holders[function]]
+    release = _release(plan, released, held.never_read, site.marker)
+    enclose_in_region(plan, function, site.marker, release)
+    plan.remove(function, site.marker)
     _report(plan, site, "inline region", verdict)
 
 
-def _with_comments_above(plan: Plan, body: list[ast.stmt]) -> Copy:
-    """They describe the first statement, so they go into the `try` with it."""
-    source, block = plan.module.source, plan.layout.block(body)
-    if not plan.layout.starts_line(body[0]):
-        return block
-    line = plan.layout.first_comment_above(source.line_at(block.span.start))
-    start = source.line_starts[line - 1] + len(source.indentation(line))
-    is_aligned = source.indentation(line) == block.indentation
-    start = start if is_aligned else plan.layout.start(body[0])
-    return block._replace(span=Span(start, block.span.end))
+def enclose_in_region(
+    plan: Plan,
+    function: Function,
+    at: ast.AST,
+    release: Sequence[Code] = (),
+    enter: str = _ENTER,
+) -> None:
+    """`enter` is the call of the runtime that opens it. Claim `REGION_BLOCKS` first."""
+    template = _INLINE_WITH_RELEASE if release else _INLINE
+    if plan.module.scopes[function].lookup("BaseException"):
+        template = template.replace("except BaseException:", "except:  # noqa: E722")
+    body, region = sites.working_body(function), plan.fresh("region", function)
+    holes: dict[str, Hole] = {"region": region, "enter": enter, "body": body, "release": release}
+    plan.enclose(body, plan.code(template, at, cleanup=Cleanup.REGION, **holes))
 
 
-def _release(plan: Plan, held: Locals, at: ast.expr) -> Code:
-    lines = [
-        plan.code("{names} = {rt}.RELEASED", at, names=" = ".join(names))
-        for names in _in_rows(held.released)
-    ]
+def _release(plan: Plan, released: list[str], never_read: list[str], at: ast.expr) -> list[Code]:
+    lines = [f"{' = '.join(names)} = {{rt}}.RELEASED" for names in _in_rows(released)]
     # Otherwise a linter would report the assignment above as unused.
-    lines += [plan.code("del {names}", at, names=", ".join(n)) for n in _in_rows(held.never_read)]
-    return plan.join("\n", lines, at)
+    lines += [f"del {', '.join(names)}" for names in _in_rows(never_read)]
+    return [plan.code(line, at) for line in lines]
 
 
 def _in_rows(names: list[str]) -> list[list[str]]:
     starts = range(0, len(names), _NAMES_TO_A_LINE)
     return [names[start : start + _NAMES_TO_A_LINE] for start in starts]
-
-
-def _remove_decorator(plan: Plan, function: Function, decorator: ast.expr) -> None:
-    """Takes out everything up to the next decorator or the `def`, except comments."""
-    source, layout = plan.module.source, plan.layout
-    below = function.decorator_list[function.decorator_list.index(decorator) + 1 :]
-    end = layout.decorator_start(below[0]) if below else source.span(function).start
-    span = Span(layout.decorator_start(decorator), end)
-    parts: list[Piece] = []
-    for comment in _COMMENT.finditer(source.text, *span):
-        parts += [Copy(Span(*comment.span())), Break(0)]
-    plan.replace_span(span, Code(tuple(parts), span))
 
 
 def _lower_block(plan: Plan, site: Site, block: ast.With, values: Values) -> None:
@@ -136,7 +121,8 @@ def _lower_block(plan: Plan, site: Site, block: ast.With, values: Values) -> Non
         plan.decline("region", site.marker, "a `yield` would leave the region open in the caller")
     elif _can_be_try(plan, block):
         region = plan.fresh("region", block)
-        plan.replace(block, plan.code(_INLINE, block, region=region, body=block.body))
+        plan.consume(site.marker)
+        plan.replace(block, plan.code(_INLINE, block, region=region, enter=_ENTER, body=block.body))
         _report(plan, site, "inline region", verdict)
     else:
         plan.replace_expression(site.marker, plan.code("{rt}.Region()", site.marker))

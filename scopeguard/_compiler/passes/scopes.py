@@ -1,5 +1,6 @@
 """Replaces each `scoped(...)` item of a `with` by the cheapest code that behaves the same.
 
+That is straight-line code, an inline `try`, or the item as it is where only a real `with` will do.
 This file picks the form and gives the reason; `scopes_forms` writes it.
 """
 
@@ -18,13 +19,13 @@ from scopeguard._compiler.analysis.scopes import (
     ImportedFunction,
     With,
 )
+from scopeguard._compiler.backend.code import Hole
 from scopeguard._compiler.backend.plan import AS_WRITTEN, Plan
-from scopeguard._compiler.backend.templates import Hole
-from scopeguard._compiler.passes.scopes_forms import SharedNames, Site, plain_with
+from scopeguard._compiler.passes.scopes_forms import ScopeWriter, SharedNames, plain_with
 
 STRAIGHT_LINE = "straight-line"
 INLINE = "inline try/finally"
-REAL_WITH = "real with"
+REAL_WITH = "left as `with scoped(...)`"
 
 
 class _Choice(NamedTuple):
@@ -38,8 +39,6 @@ class _Choice(NamedTuple):
 
 def lower_scopes(plan: Plan) -> None:
     module = plan.module
-    if "scoped" not in module.source.text:
-        return
     calls = [call for call in module.nodes(ast.Call) if module.may_be(call.func, scopes.SCOPED)]
     acquisitions = {call: found for call in calls if (found := _acquisition(plan, call))}
     holders = (module.parent(module.parent(call)) for call in acquisitions)
@@ -52,8 +51,8 @@ def lower_scopes(plan: Plan) -> None:
             if isinstance(item.context_expr, ast.Call) and item.context_expr in acquisitions
         }
         for item, choice in list(choices.items()):
-            if choice.outcome == AS_WRITTEN:
-                plan.decline("scope", choice.acquired.call, choice.reason, choice.advice)
+            if choice.outcome in (REAL_WITH, AS_WRITTEN):
+                _report(plan, choice)
                 del choices[item]
         if choices:
             _lower_statement(plan, names, statement, choices)
@@ -143,12 +142,25 @@ def _obstacle(
     return prover.obstacle(statement, methods)
 
 
+def _report(plan: Plan, choice: _Choice) -> None:
+    plan.decide(
+        "scope",
+        choice.acquired.call,
+        choice.outcome,
+        choice.reason,
+        lowered=choice.outcome in (STRAIGHT_LINE, INLINE),
+        advice=choice.advice,
+        cause=choice.cause,
+        is_settled=choice.outcome == REAL_WITH,
+    )
+
+
 def _lower_statement(
     plan: Plan, names: SharedNames, statement: With, choices: dict[ast.withitem, _Choice]
 ) -> None:
     jumps = scopes.jumps_out(statement.body)
     # Beyond the one block of a `with` item. A handler is always one deeper than the body.
-    blocks = sum(3 if choice.outcome == REAL_WITH else jumps for choice in choices.values())
+    blocks = jumps * len(choices)
     if reason := plan.claim(statement, blocks=max(blocks, 1)):
         for choice in choices.values():
             plan.decline(
@@ -156,17 +168,16 @@ def _lower_statement(
             )
         return
     sites = {}
-    for item, (acquired, evidence, outcome, reason, advice, cause) in choices.items():
-        plan.decide("scope", acquired.call, outcome, reason, advice=advice, cause=cause)
-        sites[item] = Site(plan, names, statement, acquired, evidence)
+    for item, choice in choices.items():
+        _report(plan, choice)
+        plan.consume(choice.acquired.call.func)
+        sites[item] = ScopeWriter(plan, names, statement, choice.acquired, choice.evidence)
     body: Hole = statement.body
     groups = [list(group) for _, group in groupby(statement.items, sites.get)]
     for items in reversed(groups):
         site = sites.get(items[0])
         if site is None:
             body = code = plain_with(plan, statement, items, body)
-        elif choices[items[0]].outcome == REAL_WITH:
-            body = code = site.real_with(body)
         elif choices[items[0]].outcome == INLINE:
             body = code = site.inline(body, jumps=jumps)
         else:

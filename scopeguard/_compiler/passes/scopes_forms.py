@@ -5,21 +5,15 @@ place in the same code, so the body is written only once.
 """
 
 import ast
-import re
 import sys
 from functools import partial
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis import scopes
 from scopeguard._compiler.analysis.scopes import Acquisition, AffineClass, Evidence, File, With
-from scopeguard._compiler.backend.pieces import Code
+from scopeguard._compiler.backend.code import Code, Hole
 from scopeguard._compiler.backend.plan import Plan
-from scopeguard._compiler.backend.templates import Hole
 from scopeguard._compiler.semantic import markers
-from scopeguard._compiler.syntax.source import Source, Span
-
-_COMMENT_AFTER_HEADER = re.compile(r"[ )]*:( *#.*)")
-_BEFORE_ARGUMENTS = re.compile(r"(?:#[^\r\n]*|[^(#])*")
 
 _STRAIGHT_LINE = """
     {start}
@@ -51,7 +45,7 @@ _JUMPS_OUT = """
 """
 # Loops, not next(): CPython resumes the generator in line, and looks for no signal afterwards.
 _START_GENERATOR = """
-    {held} = {generator}
+    {held} = {value}
     for {bound} in {held}:
         break
     else:
@@ -60,23 +54,6 @@ _START_GENERATOR = """
 _END_GENERATOR = """
     for {yielded} in {held}:
         {rt}.did_not_stop({held})
-"""
-_REAL_WITH = """
-    {raised} = None
-    try:
-        {with} {manager}{as}{name}:{comment}
-            try:
-                {unpack}
-                {body}
-            except {BaseException}:
-                {raised} = {rt}.BodyError()
-                raise
-    except {BaseException}:
-        {rt}.raise_primary({raised})
-        raise
-    finally:
-        if {raised}:
-            {raised}.release()
 """
 
 
@@ -103,10 +80,10 @@ class SharedNames:
             self._classes[definition, is_async] = name
             blank_lines = 2 if plan.module.parent(definition) is plan.module.tree else 1
             code = plan.code(
-                '{definition}{gap}\n{name} = {rt}.affine_class({cls}, "{method}"{option})',
+                '{definition}\n{gap}\n{name} = {rt}.affine_class({cls}, "{method}"{option})',
                 definition,
                 definition=[definition],
-                gap=plan.module.source.newline * blank_lines,
+                gap=[plan.code("", definition)] * blank_lines,
                 name=name,
                 cls=definition.name,
                 method=evidence.method,
@@ -125,7 +102,7 @@ class _Steps(NamedTuple):
     may_swallow: bool = True
 
 
-class Site:
+class ScopeWriter:
     """Writes one `scoped(...)` item around a body."""
 
     def __init__(
@@ -143,11 +120,12 @@ class Site:
         self._evidence = evidence
         self._is_async = isinstance(statement, ast.AsyncWith)
         self._fresh = partial(plan.fresh, near=statement)
+        self._holder = partial(self._fresh, holds_value=True)
         target = acquired.target
         self._hint = target.id if isinstance(target, ast.Name) else _hint(acquired.value, "value")
         # Any other target may fail to bind, which counts as a failure of the body.
         is_simple = target is None or isinstance(target, ast.Name)
-        self._name: Hole = target if is_simple else self._fresh("bound")
+        self._name: Hole = target if is_simple else self._holder("bound")
         self._unpack = None
         if target and not is_simple:
             self._unpack = plan.code("{to} = {name}", target, to=target, name=self._name)
@@ -171,16 +149,6 @@ class Site:
             end=steps.end,
         )
 
-    def real_with(self, body: Hole) -> Code:
-        call = self._acquired.call
-        return self._code(
-            _REAL_WITH,
-            raised=self._fresh(f"{self._hint}_error"),
-            manager=self._code("{rt}.manager{_async}({value})", at=call),
-            comment=self._header_comment(),
-            body=body,
-        )
-
     def _steps(self, *, has_calls: bool) -> _Steps:
         if terminal := self._acquired.terminal:
             if scopes.is_surely_callable(self._plan.module, terminal):
@@ -198,14 +166,15 @@ class Site:
         if scopes.keeps_its_value(self._plan.module, self._statement, target):
             held, lines = self._hint, ["{name} = {value}"]
         else:
-            held = self._fresh(self._hint)
+            held = self._holder(self._hint)
             lines = [f"{held} = {{name}} = {{value}}" if target else f"{held} = {{value}}"]
         if has_calls or self._is_async or not isinstance(terminal, ast.Name):
             # The terminal is the one that the name meant on entry, whatever the body rebinds.
-            end = self._fresh(_hint(terminal, "end"))
             is_lambda = isinstance(terminal, ast.Lambda)
+            end = self._fresh(_hint(terminal, "end"), holds_value=is_lambda)
             lines.append(
-                f"{end} = " + ("{rt}.as_terminal({terminal})" if is_lambda else "{terminal}")
+                f"{end} = "
+                + ("{rt}.as_terminal({terminal:argument})" if is_lambda else "{terminal}")
             )
         else:
             end = terminal.id
@@ -213,7 +182,7 @@ class Site:
         return _Steps(start, self._call(f"{end}({held})"), _unwind(held, end), may_swallow=False)
 
     def _any_terminal(self, terminal: ast.expr) -> _Steps:
-        held, end = self._fresh(self._hint), self._fresh(_hint(terminal, "end"))
+        held, end = self._holder(self._hint), self._holder(_hint(terminal, "end"))
         test = f"{self._builtin('callable')}({end})"
         start = self._code(
             f"{held} = {{value}}\n{end} = {{terminal}}\n{{check}}",
@@ -223,7 +192,7 @@ class Site:
         return _Steps(start, self._call(f"{end}({held})"), _unwind(held, end))
 
     def _affine_class(self, evidence: AffineClass) -> _Steps:
-        held = self._fresh(self._hint)
+        held = self._holder(self._hint)
         kind = f"{self._builtin('type')}({held})"
         expected = self._names.affine_class(evidence, self._is_async)
         arguments = f'{held}, method="{evidence.method}"'
@@ -233,7 +202,7 @@ class Site:
         end = self._call(f"{held}.{evidence.method}()")
         if self._is_async and not isinstance(method, ast.AsyncFunctionDef):
             # mypy refuses to pass on a method's None, unless the call goes through a variable.
-            bound = self._fresh(evidence.method)
+            bound = self._holder(evidence.method)
             end = self._code(
                 f"{bound} = {held}.{evidence.method}\n{{call}}", call=self._call(f"{bound}()")
             )
@@ -246,18 +215,16 @@ class Site:
         return self._code(f"if {mismatch}:\n    {stand_in}\n{otherwise}")
 
     def _driven(self, call: ast.Call) -> _Steps:
-        held, yielded = self._fresh(self._hint), self._fresh("yielded")
-        arguments = _arguments(self._plan.module.source, call)
-        template = "{rt}.generator_of({callee}){arguments}"
-        generator = self._code(template, at=call, callee=call.func, arguments=arguments)
-        bound = self._name or yielded
-        start = self._code(_START_GENERATOR, held=held, generator=generator, bound=bound)
+        held, yielded = self._fresh(self._hint), self._fresh("yielded", holds_value=not self._name)
+        callee = self._code("{rt}.generator_of({callee:argument})", at=call.func, callee=call.func)
+        self._plan.replace_expression(call.func, callee)
+        start = self._code(_START_GENERATOR, held=held, bound=self._name or yielded)
         end = self._code(_END_GENERATOR, held=held, yielded=yielded)
         return _Steps(start, end, f"{{rt}}.throw_into({held}, {{error}})")
 
     def _entered(self) -> _Steps:
-        held = self._fresh(self._hint)
-        enter = self._code("{await}{rt}.enter{_async}({value})", at=self._acquired.call)
+        held = self._fresh(self._hint, holds_value=not isinstance(self._evidence, File))
+        enter = self._code("{await}{rt}.enter{_async}({value:argument})", at=self._acquired.call)
         start = self._code(self._bind_pair(held, "{enter}"), enter=enter)
         end = f"await {held}.aclose()" if self._is_async else f"{held}.close()"
         return _Steps(start, self._code(end), _unwind(held))
@@ -278,58 +245,39 @@ class Site:
             return name
         return f"{self._plan.names.runtime}.builtins.{name}"
 
-    def _header_comment(self) -> Span | None:
-        """A `# noqa` or its like, which has to stay on the line of the acquisition."""
-        source = self._plan.module.source
-        last = self._acquired.target or self._acquired.call
-        end = source.span(last).end
-        found = _COMMENT_AFTER_HEADER.match(source.text, end, source.line_end(source.line_at(end)))
-        return Span(*found.span(1)) if found and len(self._statement.items) == 1 else None
-
     def _code(self, template: str, at: ast.AST | None = None, **holes: Hole) -> Code:
         holes |= {
             "value": self._acquired.value,
             "name": self._name,
-            "as": " as " if self._name else "",
             "unpack": self._unpack,
             "BaseException": self._builtin("BaseException"),
-            "with": _keyword(self._statement),
             "await": "await " if self._is_async else "",
             "_async": "_async" if self._is_async else "",
         }
         at = at or _where_python_blames(self._statement, self._acquired.call)
-        return self._plan.code(template, at, **holes)
+        return self._plan.code(template, at, cleanup=None, **holes)
 
 
 def plain_with(plan: Plan, statement: With, items: list[ast.withitem], body: Hole) -> Code:
-    """The items of a statement that are not scopes, in a `with` of their own."""
-    at = _where_python_blames(statement, items[0].context_expr)
+    """The items of a statement that stay as they are, in a `with` of their own."""
+    holes: dict[str, Hole] = {"body": body}
     written = []
-    for item in items:
-        manager, target = item.context_expr, item.optional_vars
-        # On its own, `(a, b)` would be read as two items.
-        template = "({manager})" if isinstance(manager, ast.Tuple) else "{manager}"
-        template += " as {target}" if target else ""
-        written.append(plan.code(template, at, manager=manager, target=target))
-    header = plan.join(", ", written, at)
-    return plan.code(
-        f"{_keyword(statement)} {{header}}:\n    {{body}}", at, header=header, body=body
-    )
-
-
-def _arguments(source: Source, call: ast.Call) -> Span:
-    """The arguments of a call, with their parentheses."""
-    gap = _BEFORE_ARGUMENTS.match(source.text, source.span(call.func).end)
-    assert gap
-    return Span(gap.end(), source.span(call).end)
+    for number, item in enumerate(items):
+        holes |= {f"manager{number}": item.context_expr, f"target{number}": item.optional_vars}
+        manager = f"{{manager{number}}}"
+        if isinstance(item.context_expr, ast.Tuple):  # on its own, `(a, b)` would be two items
+            manager = f"({manager})"
+        written.append(f"{manager} as {{target{number}}}" if item.optional_vars else manager)
+    header = ", ".join(written)
+    if items[0].context_expr.lineno != items[-1].context_expr.lineno:
+        header = "(\n" + "".join(f"    {each},\n" for each in written) + ")"
+    keyword = "async with" if isinstance(statement, ast.AsyncWith) else "with"
+    at = _where_python_blames(statement, items[0].context_expr)
+    return plan.code(f"{keyword} {header}:\n    {{body}}", at, cleanup=None, **holes)
 
 
 def _unwind(*resource: str) -> str:
     return f"{{await}}{{rt}}.unwind{{_async}}({{error}}, {', '.join(resource)})"
-
-
-def _keyword(statement: With) -> str:
-    return "async with" if isinstance(statement, ast.AsyncWith) else "with"
 
 
 def _where_python_blames(statement: With, manager: ast.expr) -> ast.AST:

@@ -1,13 +1,12 @@
 """Rewrites `rows[i].x` in a loop to `_sg_rows_x[i]`, on a column looked up before the loop.
 
-Runs first, while `scoped` and `own` still show which names hold views. A column does what
-`rows[i].x` would for any `rows` and any `i`, so the output needs no type test.
+A column does what `rows[i].x` would for any `rows` and any `i`, so the output needs no type test.
 """
 
 import ast
 
 from scopeguard._compiler.analysis.views.accesses import Access, Obstacle, find_accesses, host_of
-from scopeguard._compiler.backend.pieces import Code
+from scopeguard._compiler.backend.code import Code
 from scopeguard._compiler.backend.plan import Plan
 
 
@@ -32,15 +31,15 @@ def _index_columns(plan: Plan, host: ast.stmt, accesses: list[Access]) -> None:
         view, field = access.view.id, access.node.attr
         key = view, field, access.in_place
         if key not in columns:
-            columns[key] = plan.fresh(f"{view}_{field}", host)
+            columns[key] = plan.fresh(f"{view}_{field}", host, holds_value=True)
             lookups.append(_lookup(plan, columns[key], access, host))
         # What is left is a copy of `rows[i]`, so an error there keeps its carets.
-        plan.replace_expression(access.node, plan.code("{row}", access.node, row=access.row))
+        plan.replace_expression(access.node, plan.code("{row:bare}", access.node, row=access.row))
         plan.replace_expression(access.view, plan.code(columns[key], access.view))
+        plan.never_wrapped.update((access.row, access.view))
         reason = f"`{view}` cannot change in the loop, so its column `{field}` is looked up once"
         plan.decide("view", access.node, "direct column access", reason)
-    loop = plan.code("{loop}", host, loop=plan.layout.extent([host]))
-    plan.replace(host, plan.join("\n", [*lookups, loop], host))
+    plan.replace(host, plan.code("{lookups}\n{loop}", host, lookups=lookups, loop=[host]))
 
 
 def _lookup(plan: Plan, column: str, access: Access, host: ast.stmt) -> Code:

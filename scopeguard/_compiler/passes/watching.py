@@ -52,7 +52,7 @@ def _lower_markers(plan: Plan, extent: Extent) -> None:
 def _watch_loops(plan: Plan, extent: Extent) -> None:
     asked = "its module is named in `guard`" if plan.watch else "it is under `@guarded`"
     for site, iterable in find_loops(plan.module):
-        if not extent.covers(iterable):
+        if not extent.covers(iterable) or plan.names.is_generated(iterable):
             continue
         if obstacle := extent.obstacle(iterable):
             plan.decline("loop", site, obstacle)
@@ -67,6 +67,7 @@ def _should_mark(plan: Plan, extent: Extent, change: Change) -> bool:
     return (
         extent.covers(node)
         and not _is_wrapped(plan, node)
+        and not plan.names.is_generated(node)
         and not extent.obstacle(node)
         # pytest would print our call as part of a failed assertion.
         and not any(isinstance(parent, ast.Assert) for parent in plan.module.ancestors(node))

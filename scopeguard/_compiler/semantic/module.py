@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
-from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.library import Library, load
 from scopeguard._compiler.reports import Location
 from scopeguard._compiler.semantic import markers
@@ -55,15 +54,10 @@ class Project:
 
 
 class Module:
-    """`source` is the user's own, or an earlier pass's output that `source_map` leads back from."""
-
-    def __init__(
-        self, source: Source, source_map: SourceMap | None = None, project: Project | None = None
-    ) -> None:
+    def __init__(self, source: Source, project: Project | None = None) -> None:
         self.project = project or Project()
         self.source = source
         self.tree = source.parse()
-        self.source_map = source_map or SourceMap.identity(source)
         self._expression_scopes: dict[ast.AST, Scope] = {}
         self._homes: dict[ast.stmt, tuple[list[ast.stmt], int]] = {}
 
@@ -168,9 +162,9 @@ class Module:
         return any(isinstance(parent, FORMATTED_STRINGS) for parent in self.ancestors(node))
 
     def location(self, place: ast.AST | Span) -> Location:
-        """Where a node or a span of this text stands in the user's own source."""
+        """Where a node or a span stands, as reports give it."""
         span = place if isinstance(place, Span) else self.source.span(place)
-        return self.source_map.original.location(self.source_map.origin(span))
+        return self.source.location(span)
 
 
 def _source_order(node: Any) -> tuple[int, int, int, int]:

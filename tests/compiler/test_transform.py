@@ -1,4 +1,4 @@
-"""The core, under a toy lowering that puts each `with` and `return` inside an `if`."""
+"""The backend, under a toy pass that puts each `with` and `return` inside an `if`."""
 
 import ast
 
@@ -19,8 +19,8 @@ def indent_sites(plan):
 
 
 @pytest.fixture(autouse=True)
-def toy_lowering(monkeypatch):
-    monkeypatch.setattr(pipeline, "_MARKER_LOWERINGS", (indent_sites,))
+def toy_pass(monkeypatch):
+    monkeypatch.setattr(pipeline, "_run_passes", indent_sites)
 
 
 def rewritten(text):
@@ -77,12 +77,12 @@ def test_an_expression_keeps_the_parentheses_that_it_needs():
     )
 
 
-def test_uneven_indentation_declines_the_pass():
+def test_uneven_indentation_declines_the_module():
     text = "import scopeguard\nif a:\n with b:\n \tif c:\n          d()\n"
     translation = lower(text + "def f():\n\treturn 1\n")
     assert not translation.changed
     (decision,) = translation.decisions
-    assert not decision.lowered and "uneven" in decision.reason
+    assert not decision.lowered and "indentation" in translation.declined
 
 
 @pytest.mark.parametrize(
@@ -94,15 +94,14 @@ def test_the_runtime_gets_a_name_that_the_user_has_not(clash):
 
 def test_the_runtime_import_follows_the_docstring_and_future_imports():
     text = '"""Doc of scopeguard."""\nfrom __future__ import annotations\ndef f(): return 1\n'
-    translation = lower(text)
+    translation = lower(text, watch=True)
     namespace = {}
     exec(translation.code(), namespace)
     assert namespace["__doc__"] == "Doc of scopeguard."
     assert namespace["f"]() == 1 and "_sg" in namespace
 
 
-def test_copied_code_keeps_its_lines_and_byte_columns_through_two_passes(monkeypatch):
-    monkeypatch.setattr(pipeline, "_MARKER_LOWERINGS", (indent_sites, indent_sites))
+def test_copied_code_keeps_its_lines_and_byte_columns():
     text = "import scopeguard\ndef f():\n  with é: ü = 'ñ'; return g(ü,\n     h('é', 1))\n"
 
     def calls(tree):
@@ -110,9 +109,9 @@ def test_copied_code_keeps_its_lines_and_byte_columns_through_two_passes(monkeyp
         return [ast.dump(node, include_attributes=True) for node in found]
 
     translation = lower(text)
-    assert translation.text.count("if _sg:") == 2
+    assert translation.text.count("if _sg:") == 1
     assert translation.text.count("import rt as _sg") == 1
     assert calls(translation.tree()) == calls(ast.parse(text))
     assert [origin.line for origin in translation.source_map.line_origins()] == [
-        *(1, 1, 2, 3, 3, 3, 3, 3, 4, 5)
+        *(1, 1, 2, 3, 3, 3, 3, 4, 5)
     ]
