@@ -8,10 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Ratio, best_times
-from scopeguard._compiler.checks.borrows.names import Project
-from scopeguard._compiler.checks.diagnose import diagnose
-from scopeguard._compiler.semantic.imports import ProjectImporter
-from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
@@ -92,4 +89,4 @@ def _seconds(program: str, files: list[str]) -> float:
 def _checking(step: str, steps: int):
     head = "import csv\ndef load(path, kept, total):\n    with open(path) as f:\n        pass\n"
     text = head + "".join(step.format(n=n) for n in range(steps))
-    return lambda: diagnose(Module(Source(text)), Settings(), Project(ProjectImporter([])))
+    return lambda: Session(Settings()).check(Source(text))

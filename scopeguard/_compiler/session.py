@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 
-from scopeguard._compiler.checks.borrows.names import Project
 from scopeguard._compiler.checks.diagnose import diagnose
 from scopeguard._compiler.library import Library, LibraryError, load
 from scopeguard._compiler.pipeline import Translation, translate
@@ -40,7 +39,7 @@ class Session:
     def check(self, source: Input) -> list[Diagnostic]:
         """Every finding, in unannotated code too. It never depends on what was checked before."""
         with self.module(source) as module:
-            return diagnose(module, self.settings, Project(self._project))
+            return diagnose(module, self.settings, everything=True)
 
     @contextmanager
     def module(self, source: Input) -> Iterator[Module]:

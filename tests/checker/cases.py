@@ -1,7 +1,7 @@
 """The cases in `data/`, which are model-written and model-labelled.
 
-A comment with a code marks the line of each finding. `(plain)` ends the title of a case that
-`scoped` would judge differently.
+A comment with a code marks the line of each finding, and a question mark after it marks a guess.
+`(plain)` ends the title of a case that `scoped` would judge differently.
 """
 
 import ast
@@ -9,9 +9,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from scopeguard._compiler.checks.borrows.names import Project
 from scopeguard._compiler.checks.diagnose import diagnose
-from scopeguard._compiler.semantic.imports import ProjectImporter
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
@@ -42,6 +40,10 @@ class Case(NamedTuple):
             for code in re.findall(r"# (SG\d+)", line)
         ]
 
+    @property
+    def certain(self):
+        return [(code, line) for code, line in self.marked if f"{code}?" not in line]
+
     def under_scoped(self):
         """The same code, with each `with` item inside `scoped`."""
         source = Source(self.text)
@@ -62,8 +64,8 @@ def read(*names):
 
 def diagnostics(text, *, as_check=True, ignore=()):
     """As `check` finds them, or else as the hook does."""
-    project = Project(ProjectImporter([])) if as_check else None
-    return diagnose(Module(Source(text, "/nowhere/case.py")), Settings(ignore=ignore), project)
+    module = Module(Source(text, "/nowhere/case.py"))
+    return diagnose(module, Settings(ignore=ignore), everything=as_check)
 
 
 def found(text, **options):

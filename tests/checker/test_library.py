@@ -1,46 +1,137 @@
-"""The table of library facts, against the libraries themselves."""
+"""The library's rows, against the libraries themselves, and its errors for a project's own."""
 
-import concurrent.futures
+import asyncio
 import contextlib
-import io
-import mmap
+import os
 import pkgutil
-import shelve
-import socket
-import sqlite3
-import tarfile
-import zipfile
+import sys
+import warnings
 
 import pytest
 
-from scopeguard._compiler.checks.borrows import library
-from scopeguard._compiler.checks.borrows.kinds import Kind
+from scopeguard._compiler import library
+from scopeguard._compiler.session import Session
+from scopeguard._compiler.syntax.source import Source
+from scopeguard._settings import SettingsError, load_settings
 from tests.checker import cases
 
+OURS = sorted(library.packages() & {*sys.stdlib_module_names, "numpy", "pytest", "scopeguard"})
 # Not in every version, build or system.
 OPTIONAL = """
     compression. dbm.gnu dbm.ndbm dbm.sqlite3 select.epoll os.memfd_create fcntl. typing.override
     builtins.exit builtins.quit pytest.RaisesGroup"""
 
 
+def test_every_file_is_read_and_names_only_its_own_package():
+    for package in library.packages():
+        kinds, rows = library.load().everything_in(package)
+        names = [*(kind.name for kind in kinds), *(name for row in rows for name in row.names)]
+        strays = [name for name in names if name.partition(".")[0] != package]
+        assert names and (package == "python" or not strays), package
+
+
 def test_each_listed_name_exists():
-    tables = (value for name, value in vars(library).items() if name.isupper())
-    names = {name for table in tables if isinstance(table, dict | frozenset) for name in table}
-    names.update(name for rule in library.RULES for name in rule.names.split())
-    dotted = [
-        name.partition(":")[0] for name in names if isinstance(name, str) and name.find(".") > 0
-    ]
-    assert len(dotted) > 300
-    for name in dotted:
-        if not name.startswith(tuple(OPTIONAL.split())):
-            pkgutil.resolve_name(name.removesuffix(".*").removesuffix("()"))
+    count = 0
+    for package in OURS:
+        kinds, rows = library.load().everything_in(package)
+        of_kinds = tuple(f"{kind.name}." for kind in kinds)
+        for name in {name for row in rows for name in row.names}:
+            if not name.startswith((*OPTIONAL.split(), *of_kinds)):
+                pkgutil.resolve_name(name.removesuffix(".*").removesuffix("()"))
+                count += 1
+    assert count > 300
 
 
-def test_each_named_kind_exists():
-    named = {rule.gives for rule in library.RULES}
-    for kind in library.KINDS.values():
-        named.update((kind.enters, *kind.results.values(), *kind.attributes.values()))
-    assert {name for name in named if name and not isinstance(name, Kind)} <= library.KINDS.keys()
+def test_only_the_packages_asked_about_are_read(monkeypatch):
+    read, real = [], library._table
+    monkeypatch.setattr(library, "_table", lambda package: read.append(package) or real(package))
+    fresh = library.Library()
+    assert fresh.rows("json.load") and fresh.rows("json.dump") and not fresh.rows("shop.open")
+    assert read == ["json"]
+
+
+# How to make a live value `r` of each kind, and what then ends it, if it does not end itself.
+SAMPLES = {
+    "io.file": ["r = open('text', 'r+')", "r = open('data', 'r+b')", "r = io.BytesIO(b'a\\n')"],
+    "io.wrapper": ["r = io.TextIOWrapper(open('data', 'r+b'))"],
+    "tempfile.file": ["r = tempfile.NamedTemporaryFile()"],
+    "builtins.memoryview": ["r = memoryview(b'ab')"],
+    "mmap.mmap": ["r = mmap.mmap(-1, 4096)"],
+    "zipfile.ZipFile": ["r = zipfile.ZipFile('new.zip', 'w'); r.writestr('text', 'a')"],
+    "tarfile.TarFile": ["r = tarfile.open('old.tar')", "r = tarfile.open('new.tar', 'w')"],
+    "shelve.Shelf": ["r = shelve.open('shelf'); r['text'] = 1"],
+    "dbm.database": ["r = dbm.dumb.open('dumb'); r['text'] = 'a'"],
+    "numpy.NpzFile": ["r = np.load('old.npz')"],
+    "wave.file": ["r = wave.open('new.wav', 'wb'); r.setparams((1, 1, 8000, 0, 'NONE', ''))"],
+    "sqlite3.Connection": ["r = sqlite3.connect(':memory:')"],
+    "sqlite3.Cursor": ["owner = sqlite3.connect(':memory:'); r = owner.execute('select 1')"],
+    "socket.socket": ["r, other = socket.socketpair(); other.send(b'a'); r.settimeout(0.01)"],
+    "selectors.selector": ["r = selectors.SelectSelector(); r.register(1, 1)"],
+    "asyncio.Runner": ["r = asyncio.Runner()"],
+    "concurrent.futures.Executor": ["r = futures.ThreadPoolExecutor(1)"],
+    "multiprocessing.Pool": ["r = multiprocessing.pool.ThreadPool(1)"],
+    "client": ["r, other = multiprocessing.Pipe(); other.send(1)"],
+}
+ARGUMENTS = [
+    *["", "1", "'text'", "b'a'", "[]", "bytearray(1)", "'select 1'", "'text', 'a'", "'B'"],
+    *["1, 1", "int", "int, '1'", "'create table t(a)'", "asyncio.sleep(0)"],
+]
+SYNTAX = {
+    "[]": ["r[0]", "r['text']"],
+    "[:]": ["r[:1]"],
+    "__iter__": ["list(r)"],
+    "__next__": ["next(r)"],
+    "__len__": ["len(r)"],
+    "__contains__": ["b'a' in r", "'text' in r"],
+}
+
+
+@pytest.fixture
+def works(tmp_path, monkeypatch):
+    """Whether some code runs on a sample, while it is live or else once it has ended."""
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(f"{cases.IMPORTS}import dbm.dumb, multiprocessing.pool, selectors, wave", names)
+    for name in ("text", "data"):
+        (tmp_path / name).write_text("a\n")
+    exec("with tarfile.open('old.tar', 'w') as t: t.add('text')", names)
+    exec("np.savez('old.npz', text=[1])", names)
+
+    def run(kind, sample, code, ended):
+        (tmp_path / "data").write_text("a\n")
+        (tmp_path / "text").write_text("a\n")
+        scope = dict(names)
+        exec(sample, scope)
+        end = next(getattr(scope["r"], each) for each in kind.ends if hasattr(scope["r"], each))
+        try:
+            if ended:
+                end()
+            exec(code, scope)
+        except Exception:
+            return False
+        finally:
+            for each in (end, *(scope[name].close for name in ("other", "owner") if name in scope)):
+                with contextlib.suppress(Exception):
+                    each()
+        return True
+
+    with warnings.catch_warnings(action="ignore"):
+        yield run
+    asyncio.set_event_loop(None)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_what_is_said_to_need_it_fails_once_it_has_ended(name, works):
+    kind, tried = library.load().kind(name), 0
+    data = (f"r.{each}" for each, given in kind.attributes.items() if given == "data")
+    calls = (SYNTAX.get(each, [f"r.{each}({given})" for given in ARGUMENTS]) for each in kind.needs)
+    for spellings in (*calls, *([each] for each in data)):
+        for sample in SAMPLES[name]:
+            if code := next((each for each in spellings if works(kind, sample, each, False)), None):
+                assert not works(kind, sample, code, True), f"{code} still works after {sample}"
+                tried += 1
+                break
+    assert tried >= len(kind.needs) // 3 and tried
 
 
 @pytest.mark.parametrize(
@@ -52,25 +143,70 @@ def test_each_named_kind_exists():
         ("tarfile.open(path, 'w')", "r.getnames(); r.add(path); r.name"),
         ("shelve.open(path + 'x')", "r['a']; len(r); list(r); r.close()"),
         ("sqlite3.connect(':memory:')", "r.execute('select 1'); r.cursor(); r.close()"),
-        ("contextlib.closing(sqlite3.connect(':memory:'))", "r.execute('select 1'); r.commit()"),
+        ("contextlib.closing(sqlite3.connect(':memory:'))", "r.commit(); r.total_changes"),
         ("socket.socket()", "r.getsockname(); r.settimeout(1); r.fileno(); r.family"),
         ("mmap.mmap(-1, 8)", "r[0]; len(r); r.find(b'a'); bytes(r); r.closed"),
-        ("memoryview(b'a')", "r[0]; r.tobytes(); len(r); r.release()"),
+        ("memoryview(b'a')", "r[0]; r.tobytes(); len(r); r.nbytes; r.release()"),
         ("futures.ThreadPoolExecutor()", "r.submit(int); r.map(int, '1'); r.shutdown()"),
+        ("tempfile.TemporaryDirectory()", "os.listdir(r); os.path.exists(r); open(r + '/a', 'w')"),
+        ("subprocess.Popen([sys.executable, '-Sc', ''])", "r.wait(); r.communicate(); r.pid"),
     ],
 )
 def test_a_use_is_reported_just_when_it_fails(manager, uses, tmp_path):
     (tmp_path / "data").touch()
-    modules = (contextlib, io, mmap, shelve, socket, sqlite3, tarfile, zipfile)
-    names = {module.__name__: module for module in modules}
-    names |= {"futures": concurrent.futures, "path": str(tmp_path / "data")}
-    block = f"with {manager} as r: pass\n"
+    names = {"path": str(tmp_path / "data")}
+    block = f"{cases.IMPORTS}with {manager} as r: pass\n"
     exec(block, names)
     for use in uses.split("; "):
         try:
             exec(use, names)
-        except (ValueError, OSError, RuntimeError, sqlite3.ProgrammingError):
+        except (ValueError, OSError, RuntimeError, names["sqlite3"].ProgrammingError):
             expected = [("SG106", use)]
         else:
             expected = []
-        assert cases.found(cases.IMPORTS + block + use) == expected
+        assert cases.found(block + use) == expected
+
+
+def session_with(rows, folder):
+    (folder / "pyproject.toml").write_text(rows.replace("LIB", "tool.scopeguard.library"))
+    return Session(load_settings(os.fspath(folder)))
+
+
+def test_a_project_declares_its_own_rows(tmp_path):
+    rows = """
+        [LIB.kinds."shop.Till"]
+        ends = ["lock"]
+        needs = ["sell"]
+        gives = { receipts = "iterator" }
+        [[LIB.calls]]
+        names = ["shop.open_till"]
+        opens = "shop.Till"
+    """
+    text = (
+        "import shop\ndef f():\n    till = shop.open_till()\n    paper = till.receipts()\n"
+        "    till.lock()\n    till.total()\n    till.sell()\n    list(paper)\n"
+    )
+    found = session_with(rows, tmp_path).check(Source(text))
+    assert [(each.code, each.location.line) for each in found] == [("SG106", 7), ("SG106", 8)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("[LIB]\nrows = 1", "holds only `kinds` and `calls`"),
+        ("[LIB.calls]\nnames = 'a.b'", "must be a list of tables"),
+        ("[[LIB.calls]]\nopens = 'io.file'", "row 1 of `calls` needs `names`"),
+        ("[[LIB.calls]]\nnames = 'connect'", "write 'connect' in full"),
+        ("[[LIB.calls]]\nnames = 'a.b'\nopen = 'io.file'", "unknown key 'open'"),
+        ("[[LIB.calls]]\nnames = 'a.b'\nopens = 'io.flie'", "no kind 'io.flie'"),
+        ("[[LIB.calls]]\nnames = 'a.b'\nroles = ['fast']", "`roles` takes one of 'never_returns'"),
+        ("[[LIB.calls]]\nnames = 'a.b'\nwraps = [0]", "`wraps` needs `gives` or `opens`"),
+        ("[LIB.kinds.shop.Till]\nneeds = 'sell'", "put a dotted name in quotes"),
+        ("[LIB.kinds.'a.b']\nwith_ends = 'no'", "`with_ends` takes true or false, not 'no'"),
+        ("[LIB.kinds.'a.b']\nlike = 'a.b'", "`like` itself"),
+    ],
+)
+def test_a_wrong_row_is_explained(rows, cause, tmp_path):
+    with pytest.raises(SettingsError) as caught:
+        session_with(rows, tmp_path)
+    assert str(tmp_path / "pyproject.toml") in str(caught.value) and cause in str(caught.value)

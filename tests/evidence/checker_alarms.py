@@ -8,13 +8,13 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from scopeguard._cli.check import check_file
 from scopeguard._compiler import excerpt
-from scopeguard._compiler.checks.borrows.names import Project
-from scopeguard._compiler.semantic.imports import ProjectImporter
+from scopeguard._compiler.session import Session
+from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 
 PACKAGES = "Cython coverage dask hypothesis joblib libcst mypy networkx numpy setuptools"
+SETTINGS = Settings(ignore=("SG5",))  # leaks are real, and have evidence of their own
 NOT_THE_LIBRARY = {"test", "tests", "idle_test", "site-packages"}
 
 
@@ -34,14 +34,21 @@ def code_bases():
         yield folder.name, sorted(folder.rglob("*.py"))
 
 
+def rendered(session, file):
+    try:
+        source = Source.read(file)
+        return [excerpt.render(each, str(file), source.text) for each in session.check(source)]
+    except SourceError:
+        return []  # a template, or a test's example of bad syntax
+
+
 def main():
     total = 0
     print("| Code | Files | Lines | Findings |\n|---|--:|--:|--:|")
     for name, files in code_bases():
-        project = Project(ProjectImporter([]))
-        findings = [each for file in files for each in check_file(file, Settings(), project)]
-        for path, diagnostic, source in findings:
-            print(excerpt.render(diagnostic, path, source.text if source else ""), file=sys.stderr)
+        session = Session(SETTINGS)
+        findings = [each for file in files for each in rendered(session, file)]
+        print(*findings, sep="\n", end="\n" * bool(findings), file=sys.stderr)
         lines = sum(file.read_bytes().count(b"\n") for file in files)
         print(f"| {name} | {len(files)} | {lines:,} | {len(findings)} |", flush=True)
         total += len(findings)

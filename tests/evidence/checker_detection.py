@@ -12,14 +12,11 @@ import warnings
 from collections import Counter
 from typing import NamedTuple
 
-from scopeguard._compiler.checks.borrows.names import Project
-from scopeguard._compiler.checks.diagnose import diagnose
-from scopeguard._compiler.semantic.imports import ProjectImporter
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._compiler.syntax.statements import FUNCTIONS, own_statements
-from scopeguard._settings import Settings
-from tests.evidence.checker_alarms import code_bases
+from tests.evidence.checker_alarms import SETTINGS, code_bases
 
 FILE = re.compile(r"\w*open|\w*TemporaryFile|\w+IO|(Gzip|BZ2|LZMA)File")
 ARCHIVES = re.compile(r"(tarfile|TarFile|shelve|dbm|Image)\.")
@@ -133,7 +130,7 @@ def _cannot_fall_through(statement):
     return isinstance(statement, (ast.Return, ast.Raise, ast.Break, ast.Continue))
 
 
-def outcomes(seed, source, found_sites, project):
+def outcomes(seed, source, found_sites, session):
     """Each site that takes the seed, and whether it is found."""
     rows = [[line] for line in source.lines]
     seeded = [site for site in found_sites if seed(site, source, rows)]
@@ -141,7 +138,7 @@ def outcomes(seed, source, found_sites, project):
         return []
     origins = [number for number, row in enumerate(rows, 1) for _ in row]
     text = "\n".join(line for row in rows for line in row) + HELPERS
-    found = diagnose(Module(Source(text, source.path)), Settings(), project)
+    found = session.check(Source(text, source.path))
     blamed = {origins[each.labels[0].location.line - 1] for each in found}
     return [(site, site.name.lineno in blamed) for site in seeded]
 
@@ -153,12 +150,12 @@ def main():
     seeds["a temporary directory's own last use, moved out"] = dedenting(is_file=False)
     tried, found = Counter(), Counter()
     for _, files in code_bases():
-        project = Project(ProjectImporter([]))
+        session = Session(SETTINGS)
         for file in files:
             source = Source.read(file)
             found_sites = list(sites(Module(source))) if " as " in source.text else []
             for name, seed in seeds.items() if found_sites else ():
-                for site, is_found in outcomes(seed, source, found_sites, project):
+                for site, is_found in outcomes(seed, source, found_sites, session):
                     tried[name] += 1
                     found[name] += is_found
                     if not is_found:

@@ -7,7 +7,6 @@ from scopeguard._compiler import limits
 from scopeguard._compiler.analysis.noraise import broken_promises
 from scopeguard._compiler.analysis.owners import owner_diagnostics
 from scopeguard._compiler.checks.borrows import borrow_diagnostics
-from scopeguard._compiler.checks.borrows.names import Project
 from scopeguard._compiler.checks.ignores import reported
 from scopeguard._compiler.checks.scope_rules import rebinding_diagnostics, yield_diagnostics
 from scopeguard._compiler.reports import Diagnostic, Label
@@ -15,15 +14,13 @@ from scopeguard._compiler.semantic.module import Function, Module
 from scopeguard._settings import Settings
 
 
-def diagnose(
-    module: Module, settings: Settings, project: Project | None = None
-) -> list[Diagnostic]:
-    """In source order. `check` gives a project, and then plain `with` is checked too."""
-    found = borrow_diagnostics(module, project)
+def diagnose(module: Module, settings: Settings, everything: bool = False) -> list[Diagnostic]:
+    """In source order. `check` asks for `everything`: plain code too, and what is only a guess."""
+    found = borrow_diagnostics(module, everything)
     if "scopeguard" in module.imported_packages and not limits.why_too_deep(module):
         with limits.room_to_recurse(module.index.depth):
             found += _marker_diagnostics(module)
-    found = reported(found, module.source, settings, complete=project is not None)
+    found = reported(found, module.source, settings, complete=everything)
     return sorted(found, key=lambda each: (each.location, each.code))
 
 

@@ -4,13 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
-from scopeguard._compiler.checks.borrows.acquisitions import scoped_arguments
-from scopeguard._compiler.checks.borrows.inference import Inference
-from scopeguard._compiler.checks.borrows.library import MANAGER_DECORATORS
-from scopeguard._compiler.checks.borrows.names import Project
+from scopeguard._compiler.checks.borrows.acquisitions import scoped_arguments, under_scoped
+from scopeguard._compiler.checks.borrows.flow import EFFECTS
 from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._compiler.semantic.bindings import Binding, target_names
 from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.semantic.namespaces import namespace_of
+from scopeguard._compiler.semantic.values import class_of
 from scopeguard._compiler.syntax.statements import DEFINITIONS, WITHS
 
 # Other libraries' decorators that always resume the generator, by the end of their name.
@@ -99,7 +99,7 @@ def _is_always_resumed(module: Module, function: Function) -> bool:
     for decorator in function.decorator_list:
         head = decorator.func if isinstance(decorator, ast.Call) else decorator
         name = module.qualified(head) or getattr(head, "attr", None) or getattr(head, "id", "")
-        if name in MANAGER_DECORATORS or str(name).endswith(_RESUMING):
+        if module.project.library.has(name, "makes_manager") or str(name).endswith(_RESUMING):
             return True
     return False
 
@@ -107,15 +107,14 @@ def _is_always_resumed(module: Module, function: Function) -> bool:
 def _may_update_in_place(module: Module, borrow: ast.Name) -> bool:
     """Whether `view *= 2` may give the same object back, as it does for an array or a list."""
     item = module.parent(borrow)
-    namespace = Project().namespace(module, module.scope_of(borrow))
+    namespace = namespace_of(module, borrow)
     scoped = isinstance(item, ast.withitem) and scoped_arguments(namespace, item.context_expr)
-    acquired = Inference().acquisitions.under_scoped(namespace, *scoped) if scoped else None
-    if acquired is None:
+    if not scoped or not (acquired := under_scoped(EFFECTS, namespace, *scoped)):
         return True
-    kind = acquired.bound[0].kind
-    if kind.methods:
-        return any(_IN_PLACE.fullmatch(name) for name in kind.methods)
-    return kind.noun in ("view", "value", "resource")
+    if cls := class_of(namespace, borrow):
+        return any(_IN_PLACE.fullmatch(name) for name in cls.methods)
+    kind = acquired.bound[0].kind if acquired.bound else acquired.kind
+    return "*" in kind.needs or "[:]" in kind.needs or kind.name == "value"
 
 
 def _targets(binding: Binding, variable: str) -> list[ast.AST]:

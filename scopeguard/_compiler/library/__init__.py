@@ -24,8 +24,9 @@ class Library:
         self._fields: dict[str, Fields] = {}
         self._kinds: dict[str, Kind] = {}
         self._rows: dict[str, tuple[Row, ...]] = {}
-        if declared is not None:
-            self._check(*self._add(declared))
+        kinds, rows = self._add({} if declared is None else declared)
+        self._check(kinds, rows)
+        self.declared_ends = {method for name in kinds for method in self.kind(name).ends}
 
     def rows(self, name: str) -> tuple[Row, ...]:
         """The rows that list exactly this name, in the order of their file."""

@@ -48,6 +48,8 @@ Role = Literal[
     "closing",  # a manager that calls `close()` on its argument
     "enters",  # it enters its argument, which then ends with the receiver
     "copies_items",  # the result is a container of its arguments' items
+    "flattens",  # it iterates over the items of its argument, too
+    "registers",  # what it `keeps` is used for as long as the process lives
     "makes_mapping",
     "makes_collection",  # whose `add` or `put` keeps the argument
     "makes_absolute_path",
@@ -92,10 +94,19 @@ class Kind:
     gives: Mapping[str, KindName] = field(default_factory=dict)
     attributes: Mapping[str, KindName] = field(default_factory=dict)
     # When it is still worth returning once it has ended, as a record of the work done.
-    useful_ended: Literal["never", "once read", "after its block", "always"] = "never"
+    useful_ended: Literal["never", "once read", "if untouched", "after its block", "always"] = (
+        "never"
+    )
+
+    def ends_with(self, method: str) -> bool:
+        return method in self.ends or (self.with_ends and method in ("__exit__", "__aexit__"))
+
+    def is_guess(self, method: str) -> bool:
+        """What is listed beside "*" is known to fail, even where the rest is guessed."""
+        return self.guessed and not (method in self.needs and "*" in self.needs)
 
     def needs_for(self, method: str) -> bool:
-        if "*" not in self.needs:
+        if method in self.needs or "*" not in self.needs:
             return method in self.needs
         is_question = method.startswith(("is_", "has_", "was_"))
         return not (is_question or method in self.valid or method in self.ends or method in _ASKING)

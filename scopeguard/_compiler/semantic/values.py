@@ -41,7 +41,7 @@ def types_of(namespace: Namespace, expression: ast.expr) -> Types:
             holder = type_of(namespace, value)
             if isinstance(holder, Kind):
                 return _named_kind(namespace, holder.attributes.get(name))
-            return _of_field(holder, name) if isinstance(holder, Namespace) else UNKNOWN
+            return types_of_field(holder, name) if isinstance(holder, Namespace) else UNKNOWN
         case ast.Await(value) | ast.NamedExpr(value=value):
             return types_of(namespace, value)
         case ast.IfExp(_, first, second) | ast.BoolOp(ast.Or(), [first, second]):
@@ -88,6 +88,12 @@ def callee_of(namespace: Namespace, callee: ast.expr) -> Namespace | None:
 
 def is_super(namespace: Namespace, node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and namespace.dotted(node.func) == "builtins.super"
+
+
+def is_closing(namespace: Namespace, node: ast.expr) -> bool:
+    """Whether this is `closing(x)`."""
+    is_call = isinstance(node, ast.Call) and bool(node.args)
+    return is_call and namespace.library.has(namespace.dotted(vars(node)["func"]), "closing")
 
 
 def rows_of(namespace: Namespace, call: ast.Call) -> list[Row]:
@@ -235,7 +241,7 @@ def _of_part(home: Namespace, value: ast.expr, position: int, count: int) -> Typ
 
 
 @summary(UNKNOWN)
-def _of_field(cls: Namespace, name: str) -> Types:
+def types_of_field(cls: Namespace, name: str) -> Types:
     if method := cls.method(name):
         return _of_result(method) if method.is_decorated("makes_property") else UNKNOWN
     given = cls.fields.get(name, ())

@@ -1,80 +1,68 @@
-"""The borrow checker: which values still need a resource, and whether they outlive its scope.
+"""The borrow checker: which values still need a resource, and whether they outlive it.
 
-`flow` runs a function's statements over abstract values, which are sets of `loans`. `library` says
-what is known of other people's code, and `inference` works out the same for the project's own.
-Anything unknown is taken to be harmless, so every finding rests on a fact.
+`flow` carries sets of `loans` along a function's graph, and notes in a `trace` what happens to
+each. `verdicts` then judges the trace. The same run over a stand-in for an argument gives a
+function's `Effect`. Anything unknown is taken to be harmless, so every finding rests on a fact.
 """
 
-import re
+import ast
+from collections.abc import Iterator
 from contextlib import suppress
 
-from scopeguard._compiler.checks.borrows.acquisitions import scoped_arguments
-from scopeguard._compiler.checks.borrows.flow import Flow
-from scopeguard._compiler.checks.borrows.frame import Frame
-from scopeguard._compiler.checks.borrows.inference import Inference
-from scopeguard._compiler.checks.borrows.loans import Value
-from scopeguard._compiler.checks.borrows.names import Namespace, Project
-from scopeguard._compiler.checks.borrows.stores import report_stores
+from scopeguard._compiler.checks.borrows.acquisitions import has_scoped, may_end_something
+from scopeguard._compiler.checks.borrows.flow import BorrowFlow
+from scopeguard._compiler.checks.borrows.frame import Following
+from scopeguard._compiler.checks.borrows.loans import Holdings
+from scopeguard._compiler.checks.borrows.verdicts import verdicts
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import Namespace, body_of
 from scopeguard._compiler.syntax.statements import FUNCTIONS
 
-_WITH = re.compile(r"(?:^|[\r\n])[ \t\f]*(?:async[\s\\]+)?with\b")
 
-
-def borrow_diagnostics(module: Module, project: Project | None) -> list[Diagnostic]:
-    """The findings on `scoped` and, in a project, on plain `with`."""
-    plain = project is not None
-    if not (_WITH.search(module.source.text) if plain else "scoped" in module.source.text):
+def borrow_diagnostics(module: Module, everything: bool) -> list[Diagnostic]:
+    """The errors under `scoped`. With `everything`, those in plain code too, and the guesses."""
+    if not (everything or "scopeguard" in module.imported_packages):
         return []
-    project, inference = project or Project(), Inference()
+    following = Following.ALL if everything else Following.SCOPED
+    is_worth_following = may_end_something if everything else has_scoped
     found: list[Diagnostic] = []
-    for scope in module.scopes.values():
-        if not scope.withs:
-            continue
-        namespace = project.namespace(module, scope)
-        frame = inference.new_frame(namespace)
+    for node in module.scopes:
         with suppress(RecursionError):  # what lies deeper than the stack allows is not checked
-            if _acquires(namespace, inference, plain):
-                Flow(frame, plain).run()
-                if scope.parent is None:
-                    _follow_globals(frame, inference, plain)
-                report_stores(frame)
-        found += frame.reported.values()
-    project.forget(module)
-    return list({(each.code, each.location.line): each for each in reversed(found)}.values())
+            if is_worth_following(body := body_of(module, node)):
+                found += _in_body(body, following)
+    # One of a code on a line: the first of the gravest.
+    found.sort(key=lambda each: (each.severity != "error", not each.stops_import))
+    unique = {(each.code, each.location.line): each for each in reversed(found)}
+    return [each for each in unique.values() if everything or each.severity == "error"]
 
 
-def _acquires(namespace: Namespace, inference: Inference, plain: bool) -> bool:
-    """Whether it has a scope to follow. Most functions have none, and cost nothing more."""
-    return any(
-        scoped_arguments(namespace, item.context_expr)
-        or (plain and inference.acquisitions.under_with(namespace, item.context_expr))
-        for item in namespace.items
-    )
+def _in_body(body: Namespace, following: Following) -> Iterator[Diagnostic]:
+    flow = BorrowFlow(body, following)
+    flow.run(Holdings({}))
+    if isinstance(body.node, ast.Module):
+        for function, start in _readers_of_globals(body, flow.at_end):
+            reader = BorrowFlow(function, Following.NOTHING)
+            reader.run(start)
+            flow.trace.uses += reader.trace.uses
+    yield from verdicts(flow)
 
 
-def _follow_globals(top: Frame, inference: Inference, plain: bool) -> None:
+def _readers_of_globals(
+    top: Namespace, end: Holdings | None
+) -> Iterator[tuple[Namespace, Holdings]]:
     """A function that is defined after a module's block can only run once that has ended."""
-    module, root = top.function.module, top.function.scope
-    settled_at = {
-        name: max(getattr(each.node, "end_lineno", 0) for each in bindings)
-        for name in top.variables.values
-        if (bindings := root.lookup(name)) and all(each.scope is root for each in bindings)
-    }
-    for node, scope in module.scopes.items() if settled_at else ():
-        if not isinstance(node, FUNCTIONS):
-            continue
-        frame = inference.new_frame(top.function.at(scope))
-        for name in settled_at.keys() & frame.function.mentions:
-            if settled_at[name] < node.lineno and scope.owner(name) is root:
-                frame.variables.set(name, _ended_before(top.variables.get(name), node.lineno))
-        if frame.variables.values:
-            Flow(frame, plain).run()
-            top.reported |= frame.reported
-            top.blamed |= frame.blamed
-
-
-def _ended_before(value: Value, line: int) -> Value:
-    blocks = ((loan, loan.resource.statement) for loan in value if loan.dead)
-    return tuple(loan for loan, block in blocks if block and (block.end_lineno or 0) < line)
+    spent = {}
+    for name, value in end.values.items() if end else ():
+        bindings = top.scope.bindings.get(name, ()) if isinstance(name, str) else ()
+        ended = tuple(loan for loan in value if loan.ended)
+        if ended and bindings and all(each.scope is top.scope for each in bindings):
+            places = (*(each.node for each in bindings), *(loan.ended for loan in ended))
+            spent[str(name)] = ended, max(getattr(each, "end_lineno", 0) for each in places)
+    for node, scope in top.module.scopes.items() if spent else ():
+        if isinstance(node, FUNCTIONS):
+            function = top.at(scope)
+            names = sorted(spent.keys() & function.mentions)
+            late = [name for name in names if spent[name][1] < node.lineno]
+            if shared := [name for name in late if scope.owner(name) is top.scope]:
+                yield function, Holdings({name: spent[name][0] for name in shared})

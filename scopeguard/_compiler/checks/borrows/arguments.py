@@ -3,8 +3,10 @@
 import ast
 from typing import NamedTuple
 
-from scopeguard._compiler.checks.borrows.effects import Flags
-from scopeguard._compiler.checks.borrows.loans import ENTRY, ITEM, Path, Step, Value, through
+from scopeguard._compiler.checks.borrows.conditions import flag
+from scopeguard._compiler.checks.borrows.loans import Hop, Hops, Outcomes, Value, through
+from scopeguard._compiler.library import covers
+from scopeguard._compiler.semantic.namespaces import Namespace
 
 Slot = int | str | None  # a position or a keyword; None where unpacking hides it
 
@@ -15,7 +17,7 @@ class Argument(NamedTuple):
     value: Value
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     node: ast.AST
     function: ast.expr
     callee: Value
@@ -34,6 +36,9 @@ class Call(NamedTuple):
     def passed(self) -> Value:
         return tuple(loan for argument in self.arguments for loan in argument.value)
 
+    def among(self, slots: frozenset[str]) -> list[Argument]:
+        return [each for each in self.arguments if covers(slots, each.slot)]
+
     def argument(self, *slots: Slot) -> Argument | None:
         return next((each for each in self.arguments if each.slot in slots), None)
 
@@ -41,48 +46,40 @@ class Call(NamedTuple):
         found = self.argument(*slots)
         return found.value if found else ()
 
-    def forwarded(self, function: Argument) -> "Call":
-        """The call of one argument with those after it, as `partial` and `submit` make it."""
-        assert isinstance(function.slot, int)
-        skipped = function.slot + 1
-        rest = [
+    def after(self, function: Argument) -> list[Argument]:
+        """The arguments that `partial` or `submit` passes on to one of its own."""
+        skipped = function.slot + 1 if isinstance(function.slot, int) else 0
+        return [
             each._replace(slot=each.slot - skipped) if isinstance(each.slot, int) else each
             for each in self.arguments
             if not isinstance(each.slot, int) or each.slot >= skipped
         ]
-        return Call(self.node, function.node, function.value, (), rest)
 
 
 def unpacked(node: ast.expr, value: Value, start: int | None = 0) -> list[Argument]:
     """The arguments that `*value` or `**value` gives, after `start` positional ones."""
     arguments = []
     for loan in value:
-        step = loan.path[0] if loan.path else None
-        if step is None or step.via not in ("item", "entry"):
-            continue
-        slot: Slot = None
-        if step.via == "entry":
-            slot = step.key if isinstance(step.key, str) else None
-        elif isinstance(step.key, int) and start is not None:
-            slot = start + step.key
-        arguments.append(Argument(slot, node, through((loan,), step)))
+        via, key, _ = hop = loan.path[0] if loan.path else Hop("field")
+        if via in ("item", "entry"):
+            slot: Slot = key if via == "entry" and isinstance(key, str) else None
+            if via == "item" and isinstance(key, int) and start is not None:
+                slot = start + key
+            arguments.append(Argument(slot, node, through((loan,), hop)))
     return arguments
 
 
-def parameter_for(signature: ast.arguments, slot: Slot, skipped: int) -> tuple[str, Path] | None:
+def parameter_for(signature: ast.arguments, slot: Slot, skipped: int) -> tuple[str, Hops] | None:
     """The parameter that gets an argument, and where in it. `skipped` is 1 for a bound method."""
     positional = [each.arg for each in signature.posonlyargs + signature.args]
     if isinstance(slot, int):
         if slot + skipped < len(positional):
             return positional[slot + skipped], ()
-        extra = ITEM._replace(key=slot + skipped - len(positional))
+        extra = Hop("item", slot + skipped - len(positional))
         return (signature.vararg.arg, (extra,)) if signature.vararg else None
-    if slot is None:
-        return None
-    if any(each.arg == slot for each in signature.args + signature.kwonlyargs):
+    if slot and any(each.arg == slot for each in signature.args + signature.kwonlyargs):
         return slot, ()
-    entry: Step = ENTRY._replace(key=slot)
-    return (signature.kwarg.arg, (entry,)) if signature.kwarg else None
+    return (signature.kwarg.arg, (Hop("entry", slot),)) if slot and signature.kwarg else None
 
 
 def defaults_of(signature: ast.arguments) -> dict[str, ast.expr]:
@@ -94,8 +91,13 @@ def defaults_of(signature: ast.arguments) -> dict[str, ast.expr]:
     return {parameter.arg: default for parameter, default in pairs if default}
 
 
-def flags_of(signature: ast.arguments, call: Call, skipped: int, known: dict[str, bool]) -> Flags:
-    """The parameters that this call makes True or False. `known` has the caller's own."""
+def signature_of(function: Namespace) -> ast.arguments:
+    found: ast.arguments = vars(function.node)["args"]
+    return found
+
+
+def flags_of(signature: ast.arguments, call: Invocation, skipped: int, known: Outcomes) -> Outcomes:
+    """The parameters that this call makes true or false. `known` has the caller's own."""
     given = defaults_of(signature)
     for argument in call.arguments:
         if parameter := parameter_for(signature, argument.slot, skipped):
@@ -105,7 +107,9 @@ def flags_of(signature: ast.arguments, call: Call, skipped: int, known: dict[str
     flags = set()
     for name, value in given.items():
         if isinstance(value, ast.Constant) and isinstance(value.value, bool | None):
-            flags.add((name, bool(value.value)))
-        elif isinstance(value, ast.Name) and value.id in known:
-            flags.add((name, known[value.id]))
+            flags.add(flag(name, bool(value.value)))
+        elif isinstance(value, ast.Name):
+            flags.update(
+                flag(name, truth) for truth in (True, False) if flag(value.id, truth) in known
+            )
     return frozenset(flags)

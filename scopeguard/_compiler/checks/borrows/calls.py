@@ -1,66 +1,77 @@
 """What a call does with the loans of its callee, its receiver and its arguments."""
 
 import ast
-from functools import cache
 
-from scopeguard._compiler.checks.borrows import concurrency, containers, library, stores
-from scopeguard._compiler.checks.borrows.arguments import Argument, Call
-from scopeguard._compiler.checks.borrows.frame import Frame
-from scopeguard._compiler.checks.borrows.kinds import Rule
-from scopeguard._compiler.checks.borrows.library import KINDS
+from scopeguard._compiler.checks.borrows import containers
+from scopeguard._compiler.checks.borrows.arguments import Argument, Invocation, unpacked
+from scopeguard._compiler.checks.borrows.frame import RUNNING, STDOUT, Frame
+from scopeguard._compiler.checks.borrows.library_calls import call_library
 from scopeguard._compiler.checks.borrows.loans import (
     AWAITED,
     ITEM,
-    Loan,
+    RESULT,
     Value,
     bare,
-    derived,
     inside,
-    join,
     through,
+    together,
 )
-from scopeguard._compiler.checks.borrows.names import Namespace
 from scopeguard._compiler.checks.borrows.operations import (
     attribute,
     call_value,
     elements,
-    is_iterated_through,
-    needed_by_methods,
+    is_needed_by,
     operate,
-    path_below,
 )
 from scopeguard._compiler.checks.borrows.project_calls import call_function, construct
+from scopeguard._compiler.checks.borrows.trace import Work
+from scopeguard._compiler.library import Row
+from scopeguard._compiler.semantic import values
+from scopeguard._compiler.semantic.namespaces import Namespace
 
-_ENTERERS = ("enter_context", "enter_async_context")
 
-
-def invoke(frame: Frame, call: Call) -> Value:
+def invoke(frame: Frame, call: Invocation) -> Value:
     """Make the call, and give the loans of its result."""
-    if frame.unfinished:
-        concurrency.note_waiting(frame, call)
-    if not (call.callee or call.receiver or call.passed or isinstance(call.function, ast.Name)):
-        if call.method == "removeHandler":
-            frame.stores.pop(None, None)
-        return ()
+    namespace, node, held = frame.namespace, call.node, frame.state.values
+    if not (call.callee or call.receiver or call.passed or RUNNING in held or STDOUT in held):
+        is_local = isinstance(call.function, ast.Name) and not namespace.dotted(call.function)
+        if not (is_local or frame.trace.stores):
+            return ()  # it cannot even have captured one
+    if isinstance(node, ast.Call) and node.func is call.function:
+        rows = values.rows_of(namespace, node)
+    else:
+        rows = [row for row in values.rows_for(namespace, call.function) if not row.when]
+    _note_surroundings(frame, call, rows)
+    if any("awaitable" in row.roles and "enters" not in row.roles for row in rows):
+        with frame.rehearsal() as needed:
+            result = _invoke_now(frame, call, rows)
+        if not any(loan.kind.ends_with(call.method or "") for loan in call.receiver):
+            return frame.made(needed, "coroutine", node) + inside(result, AWAITED)
+    return together(_invoke_now(frame, call, rows))
+
+
+def _invoke_now(frame: Frame, call: Invocation, rows: list[Row]) -> Value:
     result = call_value(frame, call.callee, call.node)
     if call.receiver:
-        result = join(result, _on_receiver(frame, call))
-    _note_explicit_terminal(frame, call)
-    names = frame.namespace.spellings(call.function)
-    listed = (
-        bool(names)
-        and not names[0].startswith(".")
-        and (names[0] in _rules() or names[0] in library.THREADS)
-    )
-    target, bound = (None, False) if listed else _project_callee(frame.namespace, call)
-    if target is None or target.is_opaque:
-        return join(result, _library_call(frame, call, names if target is None else ()))
-    if target.is_class:
-        return join(result, construct(frame, target, call))
-    return join(result, call_function(frame, target, call, bound))
+        result += _on_receiver(frame, call)
+    for loan in bare(call.value(0)):
+        if (terminal := loan.resource.terminal) and ast.dump(terminal) == ast.dump(call.function):
+            frame.end(loan, call.node, "this is its terminal")
+    is_listed = bool(rows) and bool(frame.namespace.dotted(call.function))
+    target, is_bound = (None, False) if is_listed else _project_callee(frame.namespace, call)
+    if target and target.is_class:
+        return result + construct(frame, target, call)
+    if target and not target.is_opaque:
+        return result + call_function(frame, target, call, is_bound)
+    for row in () if target else rows:
+        if row.runs and (later := _run_later(frame, call, row)) is not None:
+            result += later
+            if row.later != "iterator":
+                return result
+    return result + call_library(frame, call, [] if target else rows)
 
 
-def _project_callee(namespace: Namespace, call: Call) -> tuple[Namespace | None, bool]:
+def _project_callee(namespace: Namespace, call: Invocation) -> tuple[Namespace | None, bool]:
     """The function or class called, and whether the call leaves out its first parameter."""
     function = call.function
     if found := namespace.definition(function):
@@ -68,201 +79,113 @@ def _project_callee(namespace: Namespace, call: Call) -> tuple[Namespace | None,
     if not isinstance(function, ast.Attribute):
         return None, False
     holder = next((loan.holder for loan in call.receiver if loan.holder), None)
-    is_super = isinstance(function.value, ast.Call) and not function.value.args
-    found = namespace.bound_method(function) if is_super or not holder else None
-    found = found or (holder and holder.method(function.attr))
-    if found is None or found.is_property:
+    if holder and not values.is_super(namespace, function.value):
+        found = holder.method(function.attr)
+    else:
+        found = values.callee_of(namespace, function)
+    if found is None or found.is_decorated("makes_property"):
         return None, False
     return found, found.self_name is not None
 
 
-def _on_receiver(frame: Frame, call: Call) -> Value:
+def _on_receiver(frame: Frame, call: Invocation) -> Value:
     """A method of a resource or a container. The project's own methods are called afterwards."""
-    method = call.method
-    assert method is not None
+    method, node, receiver = call.method or "", call.node, call.receiver_node
     own = bare(call.receiver)
-    result = operate(frame, own, method, call.node)
+    result = operate(frame, own, method, node)
     fields = tuple(loan for loan in call.receiver if loan.path and loan.path[0].key == method)
-    result = join(result, call_value(frame, attribute(frame, fields, method, call.node), call.node))
-    if method == "start":
-        concurrency.start_thread_object(frame, call)
-    if isinstance(receiver := call.receiver_node, ast.Name):
-        for loan in own:
-            if loan.dead and (method in loan.kind.revives or f".{method}" in library.RECREATORS):
-                frame.forget(receiver.id, loan.resource)
-            elif method == "close" and method in loan.kind.terminals:
-                frame.close_variable(receiver.id, call.node)
-    return join(result, containers.look_into(frame, call))
+    result += call_value(frame, attribute(frame, fields, method, node), node)
+    for loan in call.receiver if method == "start" else ():
+        is_thread = loan.holder and "threading.Thread" in loan.holder.library_bases
+        if is_thread and is_needed_by(frame, loan, ("run",)):
+            frame.start((loan,), Work(node, "thread", ()), node)
+    for loan in own:
+        if isinstance(receiver, ast.Call) and loan.origin is receiver and not result:
+            if loan.kind.collector_ends:  # as for `TextIOWrapper(raw).read()`
+                frame.end(loan, receiver, "the wrapper closes it when it is collected")
+        elif isinstance(receiver, ast.Name) and loan.kind.ends_with(method):
+            _end_in_variable(frame, receiver.id, node)
+    return result + containers.look_into(frame, call)
 
 
-def _note_explicit_terminal(frame: Frame, call: Call) -> None:
-    for loan in bare(call.value(0)):
-        terminal = loan.resource.terminal
-        if terminal and _is_same_name(terminal, call.function):
-            frame.end_early(loan, call.node, "this is its terminal")
-
-
-def _is_same_name(first: ast.expr, second: ast.expr) -> bool:
-    while isinstance(first, ast.Attribute) and isinstance(second, ast.Attribute):
-        if first.attr != second.attr:
-            return False
-        first, second = first.value, second.value
-    return isinstance(first, ast.Name) and isinstance(second, ast.Name) and first.id == second.id
-
-
-def _library_call(frame: Frame, call: Call, names: tuple[str, ...]) -> Value:
-    if call.method in _ENTERERS:
-        return _enter_context(frame, call)
-    if not call.passed:
-        _lend_receiver(frame, call)
-        return ()
-    if (deferred := concurrency.defer(frame, call, names, invoke)) is not None:
-        return deferred
-    if containers.add_to(frame, call):
-        return call.value(1) if call.method == "setdefault" else ()
-    name = names[0] if names else ""
-    if (special := _special_call(frame, call, name)) is not None:
-        return special
-    result = containers.build(name, call) or containers.named_tuple(frame, call)
-    inert = bool(result) or not library.INERT.isdisjoint(names)
-    for argument in call.arguments:
-        for loan in argument.value:
-            if rule := _rule_for(frame, names, argument, loan):
-                result = join(result, _follow(frame, rule, loan, call, argument, name))
-            elif not inert:
-                frame.lend((loan,), call.node)
-                if isinstance(argument.node, ast.Name):
-                    stores.note_lent(frame, argument.node.id, loan)
-    _lend_receiver(frame, call)
-    return result
-
-
-def _lend_receiver(frame: Frame, call: Call) -> None:
-    """A method that we cannot read may use whatever its object holds."""
-    if isinstance(call.receiver_node, ast.Name):
-        for loan in call.receiver:
-            if loan.path and loan.path[0].via == "field":
-                frame.lend((loan,), call.node)
-                stores.note_lent(frame, call.receiver_node.id, loan)
-
-
-def _special_call(frame: Frame, call: Call, name: str) -> Value | None:
-    first = call.value(0)
-    if name in library.IDENTITIES:
-        return call.value(library.IDENTITIES[name])
-    if name in library.CLOSERS:
-        return first
-    if name in library.ENDERS:
-        for loan in bare(first):
-            frame.end_early(
-                loan, call.node, f"it is passed to `{name.removeprefix('scopeguard.')}`"
-            )
-        return ()
-    if name in library.RECREATORS:
-        for loan in first:
-            loan.resource.closes &= not loan.dead
-        return ()
-    if library.OPERATORS.get(name) == "__next__":
-        return elements(frame, first, call.node)
-    if name in library.OPERATORS:
-        return operate(frame, first, library.OPERATORS[name], call.node)
-    if call.method == "format" and _starts_with_field(call.receiver_node):
-        return path_below(first, call.node)
-    if name == "builtins.setattr":
-        containers.set_attribute(frame, call)
-        return ()
-    if call.method in ("addHandler", "removeHandler"):
-        frame.stores.pop(None, None)
-        if call.method == "addHandler":
-            stores.keep_globally(frame, first, call.node, "the logger")
-        return ()
-    if name in ("builtins.map", "itertools.chain.from_iterable"):
-        return _lazy_over_items(frame, call, name)
-    return None
-
-
-def _starts_with_field(template: ast.expr | None) -> bool:
-    return str(stores.constant_key(template)).startswith(("{}/", "{0}/"))
-
-
-def _lazy_over_items(frame: Frame, call: Call, name: str) -> Value | None:
-    """An iterator that works on the resources in a container, one after another."""
-    function, items = call.argument(0), through(call.passed, ITEM)
-    if not items or function is None:
-        return None
-    with frame.deferring() as needed:
-        if name == "builtins.map":
-            arguments = [Argument(0, function.node, items)]
-            result = invoke(frame, Call(call.node, function.node, function.value, (), arguments))
-        else:
-            result = elements(frame, items, call.node)
-    return join(derived(needed, "iterator", call.node), inside(result, ITEM))
-
-
-def _enter_context(frame: Frame, call: Call) -> Value:
-    """What an exit stack enters is closed with the stack."""
-    manager = call.argument(0)
-    stacks = [loan for loan in bare(call.receiver) if "pop_all" in loan.kind.settles]
-    if manager is None:
-        return ()
-    acquired = frame.acquisitions.under_with(frame.namespace, manager.node) if stacks else None
-    entered = tuple(
-        Loan(stack.resource, call.node, shape.kind, shape.path)
-        for stack in stacks
-        if not stack.resource.ended
-        for shape in (acquired.bound if acquired else ())
+def _end_in_variable(frame: Frame, name: str, node: ast.AST) -> None:
+    """Whichever resource the variable has, it has ended. Its aliases may have another."""
+    ended = (
+        loan._replace(ended=node)
+        if loan.tie == "is" and not (loan.path or loan.ended or loan.resource.is_scoped)
+        else loan
+        for loan in frame.state.get(name)
     )
-    result = join(manager.value, entered)
-    return inside(result, AWAITED) if call.method == _ENTERERS[1] else result
+    if not frame.expects_failure:
+        frame.set(name, together(ended))
 
 
-def _rule_for(frame: Frame, names: tuple[str, ...], argument: Argument, loan: Loan) -> Rule | None:
-    for name in names:
-        for rule, slots in _rules().get(name, ()):
-            if (not slots or str(argument.slot) in slots) and _has_trait(frame, loan, rule.trait):
-                return rule
-    return None
+def _note_surroundings(frame: Frame, call: Invocation, rows: list[Row]) -> None:
+    """What a call does to loans that it is not given."""
+    roles = {role for row in rows for role in row.roles}
+    if "prints" in roles and not call.argument("file", None):
+        for loan in frame.state.get(STDOUT):
+            frame.use(loan, call.node)
+    if any(row.removes for row in rows):
+        frame.trace.taken_out.update((None, each.loan.resource) for each in frame.trace.stores)
+    # After `queue.join()` or `done.wait()`, say, the work started so far may be over.
+    is_lookup = call.method in ("join", "get") and call.argument(0)  # of a string or a dictionary
+    is_about_one = any(loan.origin in frame.trace.work for loan in call.receiver)
+    waits = "waits" in roles and not (is_lookup or is_about_one)
+    for work in frame.running():
+        if work.noun != "callback" and work.node is not call.node:
+            work.is_waited_for |= waits
+            work.may_be_waited_for |= not (rows or bare(call.receiver))
 
 
-def _has_trait(frame: Frame, loan: Loan, trait: str) -> bool:
-    if not loan.path:
-        # Whatever iterates also calls the functions that it is given, as `map` and `sorted` do.
-        return trait in loan.kind.traits or (trait == "iterable" and loan.kind is KINDS["function"])
-    if loan.holder and trait == "iterable":
-        return is_iterated_through(frame, loan)
-    if loan.holder and trait == "stream":
-        return needed_by_methods(frame, loan, ("read", "readline", "write"))
-    return False
+def _run_later(frame: Frame, call: Invocation, row: Row) -> Value | None:
+    """The result of a call that starts or wraps a function. None if this call does neither."""
+    needed: Value = ()
+    results: Value = ()
+    functions = [each for each in call.among(row.runs) if _may_run(frame, call, each)]
+    for function in functions:
+        if "*" in row.runs or any(loan.kind.name == "coroutine" for loan in function.value):
+            coroutines = tuple(loan for loan in function.value if loan.kind.name == "coroutine")
+            frame.lend(tuple(set(function.value) - set(coroutines)), call.node)
+            needed += coroutines
+            continue
+        passed = _passed_on(frame, call, row, function)
+        if row.later == "iterator" and not any(each.value for each in passed):
+            return None
+        with frame.rehearsal() as rehearsed:
+            results += invoke(
+                frame, Invocation(call.node, function.node, function.value, (), passed)
+            )
+        needed += tuple(rehearsed)
+    if not functions:
+        return None
+    if row.later in ("task", "callback"):
+        needed += tuple(loan for loan in results if loan.kind.name == "coroutine")
+        starter = (
+            getattr(call.receiver_node, "id", ""),
+            *(loan.resource for loan in call.receiver),
+        )
+        task = frame.start(needed, Work(call.node, row.later, starter), call.node)
+        return task if row.later == "task" else ()
+    hop = {"function": RESULT, "coroutine": AWAITED, "iterator": ITEM}.get(row.later)
+    return frame.made(needed, row.later, call.node) + (inside(results, hop) if hop else ())
 
 
-def _follow(frame: Frame, rule: Rule, loan: Loan, call: Call, given: Argument, name: str) -> Value:
-    if loan.kind is KINDS["temporary name"] and (rule.gives or _is_for_writing(call, given, name)):
-        loan.resource.closes &= not (rule.uses and loan.dead)  # it makes the file anew
-        return (loan,) if rule.gives == "path" else ()
-    if rule.uses:
-        frame.use(loan, call.node)
-    copies = name in library.MAY_COPY and len(call.arguments) > 1
-    if rule.gives is None or copies or (rule.uses and loan.dead):
-        return ()
-    result = (loan.derive(rule.gives, call.node),)
-    return inside(result, ITEM) if rule.several else result
-
-
-def _is_for_writing(call: Call, path: Argument, name: str) -> bool:
-    if name in library.CREATORS:
+def _may_run(frame: Frame, call: Invocation, function: Argument) -> bool:
+    """Forms and job queues have a `submit` too, which does not take a function."""
+    namespace, receiver = frame.namespace, call.receiver_node
+    if call.method != "submit" or function.value or not receiver:
         return True
-    if name.startswith(("shutil.", "os.")):
-        return path.slot in (1, "dst")
-    mode = call.argument(1, "mode")
-    return mode is not None and not str(stores.constant_key(mode.node)).startswith("r")
+    is_function = values.callee_of(namespace, function.node) or namespace.dotted(function.node)
+    return bool(is_function or values.kind_of(namespace, receiver))
 
 
-@cache
-def _rules() -> dict[str, list[tuple[Rule, list[str]]]]:
-    """The rules by the name of the function, each with its slots."""
-    by_name: dict[str, list[tuple[Rule, list[str]]]] = {}
-    for rule in library.RULES:
-        for entry in rule.names.split():
-            name, _, slots = entry.partition(":")
-            by_name.setdefault(name, []).append((rule, slots.split(",") if slots else []))
-    return by_name
+def _passed_on(frame: Frame, call: Invocation, row: Row, function: Argument) -> list[Argument]:
+    if row.packed:
+        return [each for pack in call.among(row.packed) for each in unpacked(pack.node, pack.value)]
+    passed = call.after(function)
+    if row.maps and row.later == "iterator":
+        return [each._replace(value=through(each.value, ITEM)) for each in passed]
+    if row.maps:  # an executor reads the iterables at once
+        return [each._replace(value=elements(frame, each.value, call.node)) for each in passed]
+    return passed

@@ -1,139 +1,136 @@
-"""What a test shows about a variable on each of its two sides."""
+"""What a test shows on each of its two sides."""
 
 import ast
+from collections import Counter
 from collections.abc import Callable
 
-from scopeguard._compiler.checks.borrows.classes import polarity
 from scopeguard._compiler.checks.borrows.frame import Frame
-from scopeguard._compiler.checks.borrows.kinds import words
-from scopeguard._compiler.checks.borrows.loans import Loan, is_under
-from scopeguard._compiler.checks.borrows.stores import place_of
-from scopeguard._compiler.checks.borrows.variables import Changes
+from scopeguard._compiler.checks.borrows.loans import STAND_IN, Loan, Outcome, is_under
+from scopeguard._compiler.checks.borrows.places import place_of
+from scopeguard._compiler.semantic.namespaces import Namespace
+from scopeguard._compiler.semantic.summaries import summary
 
-_CLOSED = words("closed _closed is_closed")
-_OPEN = words("is_open is_connected connected exists is_dir is_file isdir isfile")
-_DATA_TYPES = words("str bytes bytearray int float list tuple dict PathLike Path PurePath")
-_PATH_TYPES = words("str PathLike Path PurePath")
+_CLOSED = ("closed", "_closed", "is_closed")
+_OPEN = ("is_open", "is_connected", "connected", "exists", "is_dir", "is_file", "isdir", "isfile")
+_PATH_TYPES = {"str", "PathLike", "Path", "PurePath"}
+_DATA_TYPES = {"bytes", "bytearray", "int", "float", "list", "tuple", "dict", *_PATH_TYPES}
+_NEGATIONS: dict[type, type] = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}
 
 
-def known_truth(frame: Frame, test: ast.expr) -> bool | None:
-    """The outcome of a test on a constant, or on a parameter that the call has fixed."""
-    if isinstance(test, ast.Constant):
-        return bool(test.value)
-    if not frame.flags:
+def polarity(test: ast.expr) -> tuple[ast.expr, bool]:
+    """What a test is about, and the truth that it has when the test passes."""
+    truth = True
+    while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        test, truth = test.operand, not truth
+    match test:
+        case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+            return left, truth == isinstance(op, ast.IsNot)
+    return test, truth
+
+
+def flag(name: str, truth: bool) -> Outcome:
+    """That a variable is true, or false."""
+    return Outcome(name, truth, frozenset({name}))
+
+
+def outcome_of(subject: ast.expr, truth: bool) -> Outcome | None:
+    """None for a test that may come out otherwise the next time."""
+    if isinstance(subject, ast.Name):
+        return flag(subject.id, truth)
+    if isinstance(subject, ast.Compare) and (positive := _NEGATIONS.get(type(subject.ops[0]))):
+        subject = ast.Compare(subject.left, [positive(), *subject.ops[1:]], subject.comparators)
+        truth = not truth
+    names = frozenset(each.id for each in ast.walk(subject) if isinstance(each, ast.Name))
+    is_plain_call = isinstance(subject, ast.Call) and not (subject.args or subject.keywords)
+    if is_plain_call and isinstance(getattr(subject, "func", None), ast.Name):
         return None
-    if isinstance(test, ast.BoolOp):
-        decisive = isinstance(test.op, ast.Or)
-        operands = {known_truth(frame, operand) for operand in test.values}
-        return decisive if decisive in operands else None if None in operands else not decisive
+    return Outcome(ast.dump(subject), truth, names)
+
+
+@summary(frozenset())
+def recurring_tests(function: Namespace) -> frozenset[object]:
+    """Those worth remembering: made twice, or made of a variable that is given a constant."""
+    seen: Counter[object] = Counter()
+    pending = [each.test for each in function.statements() if isinstance(each, ast.If | ast.While)]
+    values = (getattr(each, "value", None) for each in function.statements())
+    pending += (each.test for each in values if isinstance(each, ast.IfExp))
+    for test in pending:
+        subject, _ = polarity(test)
+        if isinstance(subject, ast.BoolOp):
+            pending += subject.values
+        elif outcome := outcome_of(subject, True):
+            seen[outcome.test] += 1
+    for name in seen.keys() & function.scope.bindings.keys():
+        bindings = function.scope.bindings[str(name)]
+        seen[name] += any(isinstance(each.value, ast.Constant) for each in bindings)
+        seen[name] *= all(each.scope is function.scope for each in bindings)
+    return frozenset(test for test, count in seen.items() if count > 1)
+
+
+def assume(frame: Frame, test: ast.expr, passes: bool, else_raises: bool = False) -> bool:
+    """Drop the loans that cannot be there when the test goes this way, and say whether it can."""
     subject, truth = polarity(test)
-    if isinstance(subject, ast.Name) and subject.id in frame.flags:
-        return frame.flags[subject.id] == truth
-    return None
-
-
-def assume(
-    frame: Frame, test: ast.expr, outcome: bool, only: str | None = None, else_raises: bool = False
-) -> None:
-    """Drop the loans that a variable or field cannot have when the test has this outcome.
-
-    A test that raises for a closed resource makes no later use safe.
-    """
-    if not frame.variables.values:
-        return
-    subject, truth = polarity(test)
-    truth = truth == outcome
+    truth = truth == passes
+    if isinstance(subject, ast.Constant):
+        return bool(subject.value) == truth
     if isinstance(subject, ast.BoolOp):
-        if truth == isinstance(subject.op, ast.And):
-            for operand in subject.values:
-                assume(frame, operand, truth, only, else_raises)
-        return
-    if frame.outcomes and only is None:
-        for name, (merged, value) in frame.outcomes.get(
-            _outcome(frame, subject, truth), {}
-        ).items():
-            if frame.variables.get(name) == merged:
-                frame.variables.set(name, tuple(loan for loan in merged if loan in value))
-    tested, ruled_out = _ruled_out(subject, truth, else_raises)
-    root = tested
-    while isinstance(root, ast.Attribute):
-        root = root.value
-    if not (tested and isinstance(root, ast.Name) and only in (None, root.id)):
-        return
-    if (held := frame.variables.get(root.id)) and (place := place_of(frame.namespace, tested)):
-        depth = len(place.path)
-        kept = (
-            loan
-            for loan in held
-            if not (
-                is_under(loan.path, place.path) and ruled_out(loan._replace(path=loan.path[depth:]))
-            )
-        )
-        frame.variables.set(root.id, tuple(kept))
+        is_each_settled = truth == isinstance(subject.op, ast.And)
+        return not is_each_settled or all(assume(frame, each, truth) for each in subject.values)
+    recurring = recurring_tests(frame.function)
+    if (recurring or frame.state.known) and (outcome := outcome_of(subject, truth)):
+        opposite = outcome._replace(truth=not outcome.truth)
+        if opposite in frame.state.known and isinstance(subject, ast.Name):
+            return False
+        if outcome.test in recurring and frame.namespace is frame.function:
+            frame.change(lambda loan: opposite in loan.only_if or opposite in frame.state.known)
+            frame.learn(outcome)
+    return _narrow(frame, subject, truth, else_raises)
 
 
-def remember(frame: Frame, test: ast.expr, sides: list[Changes], before: Changes) -> None:
-    """Note what each side of an `if` left, for when the same test is made again."""
-    subject, truth = polarity(test)
-    for outcome, changes in zip((truth, not truth), sides, strict=True):
-        frame.outcomes[_outcome(frame, subject, outcome)] = {
-            name: (frame.variables.get(name), changes.get(name, value))
-            for name, value in before.items()
-        }
-
-
-def _outcome(frame: Frame, subject: ast.expr, truth: bool) -> tuple[str, bool]:
-    return frame.function.module.source.segment(subject), truth
-
-
-def is_about_loans(frame: Frame, test: ast.expr) -> bool:
-    """Whether a test only asks if there is a resource to close, as `if f is not None` does."""
-    subject, _ = polarity(test)
-    if isinstance(subject, ast.Attribute) and subject.attr in _CLOSED:
-        subject = subject.value
-    return isinstance(subject, ast.Name) and bool(frame.variables.get(subject.id))
-
-
-def _ruled_out(
-    subject: ast.expr, truth: bool, else_raises: bool
-) -> tuple[ast.expr | None, Callable[[Loan], bool]]:
+def _narrow(frame: Frame, subject: ast.expr, truth: bool, else_raises: bool) -> bool:
     arguments = subject.args if isinstance(subject, ast.Call) else []
     asked = subject.func if isinstance(subject, ast.Call) else subject
     question = getattr(asked, "attr", None) or getattr(asked, "id", None)
-    if not isinstance(subject, ast.Name) and (question in _CLOSED or question in _OPEN):
-        is_open = truth == (question in _OPEN) and not else_raises
-        variable = arguments[0] if arguments else getattr(asked, "value", None)
-        return variable, lambda loan: is_open and (loan.dead or loan.resource.site is None)
+    if not isinstance(subject, ast.Name) and question in (*_CLOSED, *_OPEN):
+        # A test that raises for a closed resource makes no later use safe.
+        if truth == (question in _OPEN) and not else_raises:
+            tested = arguments[0] if arguments else getattr(asked, "value", None)
+            _drop(frame, tested, lambda loan: bool(loan.ended) or loan.resource is STAND_IN)
+        return True
     if isinstance(subject, (ast.Name, ast.Attribute)):
-        return subject, lambda loan: not truth
+        return truth or _drop(frame, subject, lambda loan: True)
     if question == "hasattr" and len(arguments) == 2:
         name = str(getattr(arguments[1], "value", ""))
-        return arguments[0], lambda loan: not loan.path and _has(loan, name) == (not truth)
+        return _drop(frame, arguments[0], lambda loan: _has(loan, name) == (not truth))
     if question == "isinstance" and len(arguments) == 2:
-        return arguments[0], lambda loan: _is_instance(loan, arguments[1]) == (not truth)
-    return None, lambda loan: False
+        return _drop(frame, arguments[0], lambda loan: _is_a(loan, arguments[1]) == (not truth))
+    return True
+
+
+def _drop(frame: Frame, tested: ast.expr | None, is_ruled_out: Callable[[Loan], bool]) -> bool:
+    """Says false if a loan that was surely there is ruled out."""
+    place = place_of(frame, tested) if tested and frame.state.values else None
+    if place is None:
+        return True
+    held, depth = frame.state.get(place.variable), len(place.path)
+    there = (loan for loan in held if is_under(loan.path, place.path))
+    gone = [loan for loan in there if is_ruled_out(loan._replace(path=loan.path[depth:]))]
+    frame.set(place.variable, tuple(loan for loan in held if loan not in gone))
+    return not any(loan.sure and not (loan.path or loan.ended) for loan in gone)
 
 
 def _has(loan: Loan, name: str) -> bool | None:
-    if "path" in loan.kind.traits:
+    if loan.has("path"):
         return False if name in ("read", "write", "seek", "close") else None
-    return True if name in (loan.kind.needs or ()) else None
+    return True if not loan.path and name in loan.kind.needs | loan.kind.ends else None
 
 
-def _is_instance(loan: Loan, types: ast.expr) -> bool | None:
+def _is_a(loan: Loan, types: ast.expr) -> bool | None:
     """None where we cannot tell."""
-    if loan.path:
-        return None
-    names = {getattr(each, "attr", None) or getattr(each, "id", None) for each in _listed(types)}
-    if "path" in loan.kind.traits:
+    named = (each for each in ast.walk(types) if isinstance(each, (ast.Name, ast.Attribute)))
+    names = {getattr(each, "attr", None) or getattr(each, "id", None) for each in named}
+    names -= {"os", "pathlib"}
+    if loan.has("path"):
         return True if "str" in names and len(names & _PATH_TYPES) > 1 else None
-    is_data = loan.kind.noun in ("descriptor", "resource", "value")
-    return False if names <= _DATA_TYPES and not is_data else None
-
-
-def _listed(types: ast.expr) -> list[ast.expr]:
-    united = []
-    while isinstance(types, ast.BinOp):
-        united.append(types.right)
-        types = types.left
-    return united + (types.elts if isinstance(types, ast.Tuple) else [types])
+    may_be_data = loan.path or loan.has("descriptor") or not loan.kind.needs
+    return False if names <= _DATA_TYPES and not may_be_data else None

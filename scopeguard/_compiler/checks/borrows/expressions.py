@@ -5,22 +5,30 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from scopeguard._compiler.checks.borrows import library, stores
-from scopeguard._compiler.checks.borrows.arguments import Argument, Call, defaults_of, unpacked
+from scopeguard._compiler.checks.borrows import places
+from scopeguard._compiler.checks.borrows.acquisitions import opened_by
+from scopeguard._compiler.checks.borrows.arguments import (
+    Argument,
+    Invocation,
+    defaults_of,
+    unpacked,
+)
 from scopeguard._compiler.checks.borrows.calls import invoke
-from scopeguard._compiler.checks.borrows.conditions import assume, known_truth
-from scopeguard._compiler.checks.borrows.frame import Frame
+from scopeguard._compiler.checks.borrows.conditions import assume
+from scopeguard._compiler.checks.borrows.frame import STDOUT, Frame
 from scopeguard._compiler.checks.borrows.loans import (
     ENTRY,
     ITEM,
     RESULT,
-    Step,
+    Hop,
+    Loan,
+    Resource,
     Value,
     bare,
-    derived,
+    either,
     inside,
-    join,
     through,
+    together,
 )
 from scopeguard._compiler.checks.borrows.operations import (
     attribute,
@@ -31,12 +39,14 @@ from scopeguard._compiler.checks.borrows.operations import (
     path_below,
 )
 from scopeguard._compiler.checks.borrows.project_calls import closure
+from scopeguard._compiler.checks.borrows.trace import Handover
+from scopeguard._compiler.semantic.values import has_role, is_super
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 def evaluate(frame: Frame, node: ast.expr | None) -> Value:
-    if node is None or not frame.variables.values:
+    if node is None or not (frame.state.values or frame.has_collected):
         return ()  # with no loan in any variable, no expression has one
     try:
         return _EVALUATORS.get(type(node), _operands)(frame, node)
@@ -46,20 +56,24 @@ def evaluate(frame: Frame, node: ast.expr | None) -> Value:
 
 def bind(frame: Frame, target: ast.expr, value: Value, node: ast.AST) -> None:
     """Assign to a target of any form."""
-    if not value and not frame.variables.values:
+    if not (value or frame.state.values or frame.state.known):
         return
     if isinstance(target, (ast.Tuple, ast.List)):
-        _unpack(frame, target.elts, value, node)
+        made = elements(frame, tuple(loan for loan in value if loan.holder or not loan.path), node)
+        is_counted = True  # what follows a star is counted from the end, which we cannot see
+        for position, part in enumerate(target.elts):
+            is_counted &= not isinstance(part, ast.Starred)
+            given = made + through(value, Hop("item", position)) if is_counted else ()
+            bind(frame, part.value if isinstance(part, ast.Starred) else part, given, node)
         return
-    if isinstance(target, ast.Name):
-        if frame.namespace is not frame.function or frame.is_deferring:
-            frame.variables.set(target.id, value)
-            return
-    elif isinstance(target, ast.Subscript):
+    if isinstance(target, ast.Subscript):
         evaluate(frame, target.slice)
         own = bare(evaluate(frame, target.value))
         operate(frame, own, "[]", target)
-        if own or _takes_a_copy(target, value):
+        # `out[i] = view` copies when `out` is an array, so only a named key counts as a store.
+        is_named = isinstance(places.constant(target.slice), str)
+        is_copied = not is_named and any(loan.has("memory") for loan in value)
+        if own or is_copied or isinstance(target.slice, (ast.Slice, ast.Tuple)):
             operate(frame, bare(value), "+", node)
             return
     elif isinstance(target, ast.Attribute):
@@ -67,39 +81,27 @@ def bind(frame: Frame, target: ast.expr, value: Value, node: ast.AST) -> None:
             if loan.kind.attributes.get("*", "attribute") != "attribute":  # a column of a view
                 frame.use(loan, target)
                 return
-    stores.assign(frame, target, value, node)
-
-
-def _takes_a_copy(target: ast.Subscript, value: Value) -> bool:
-    """`out[i] = view` copies when `out` is an array, so only a named key counts as a store."""
-    is_memory = any("memory" in loan.kind.traits for loan in bare(value))
-    is_named = isinstance(stores.constant_key(target.slice), str)
-    return isinstance(target.slice, (ast.Slice, ast.Tuple)) or (is_memory and not is_named)
-
-
-def _unpack(frame: Frame, targets: list[ast.expr], value: Value, node: ast.AST) -> None:
-    made = elements(frame, tuple(loan for loan in value if loan.holder or not loan.path), node)
-    for position, target in enumerate(targets):
-        if isinstance(target, ast.Starred):
-            # What follows a star is counted from the end, which we cannot see.
-            bind(frame, target.value, (), node)
-            for later in targets[position + 1 :]:
-                bind(frame, later, (), node)
-            return
-        bind(frame, target, join(made, through(value, Step("item", position))), node)
+        if STDOUT in frame.state.values and frame.namespace.dotted(target) == STDOUT:
+            frame.set(STDOUT, ())
+    places.assign(frame, target, value, node)
 
 
 def _name(frame: Frame, node: ast.Name) -> Value:
-    value = frame.variables.get(node.id)
+    value = frame.state.get(node.id)
     bindings = frame.namespace.scope.lookup(node.id)
     if len(bindings) == 1 and bindings[0].kind == "definition":
-        owner = frame.namespace.at(bindings[0].scope)
-        return join(value, closure(frame, owner.inner(bindings[0].node), node))
+        return value + closure(frame, frame.namespace.inner(bindings[0].node), node)
     return value
 
 
 def _attribute(frame: Frame, node: ast.Attribute) -> Value:
-    value = evaluate(frame, node.value)
+    holder, value = node.value, evaluate(frame, node.value)
+    if frame.has_collected and isinstance(holder, ast.Call):
+        kind = opened_by(frame.namespace, holder)
+        if kind and kind.collector_ends and node.attr in kind.attributes:
+            value = (Loan(Resource(holder), holder, kind, ended=holder),)  # at once
+    if STDOUT in frame.state.values and frame.namespace.dotted(node) == STDOUT:
+        return frame.state.get(STDOUT)
     return value and attribute(frame, value, node.attr, node)
 
 
@@ -110,70 +112,61 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
 
 
 def _call(frame: Frame, node: ast.Call) -> Value:
-    function = node.func
+    function, namespace = node.func, frame.namespace
     callee: Value = ()
     receiver: Value = ()
     if isinstance(function, ast.Attribute):
         receiver = evaluate(frame, function.value)
-        if (
-            isinstance(function.value, ast.Call)
-            and getattr(function.value.func, "id", "") == "super"
-        ):
-            receiver = frame.variables.get(frame.namespace.self_name or "")
+        if namespace.self_name and is_super(namespace, function.value):
+            receiver = frame.state.get(namespace.self_name)
     elif isinstance(function, ast.Name):
-        callee = frame.variables.get(function.id)
+        callee = frame.state.get(function.id)
     else:
         callee = evaluate(frame, function)
-    deliberate = len(node.args) > 1 and frame.namespace.is_listed(function, library.EXPECTS_FAILURE)
-    frame.expecting_failure += deliberate
-    try:
-        return invoke(frame, Call(node, function, callee, receiver, _arguments(frame, node)))
-    finally:
-        frame.expecting_failure -= deliberate
+    call = Invocation(node, function, callee, receiver, list(_arguments(frame, node)))
+    if len(node.args) > 1 and call.passed and has_role(namespace, node, "expects_failure"):
+        return ()
+    return invoke(frame, call)
 
 
-def _arguments(frame: Frame, node: ast.Call) -> list[Argument]:
-    arguments = []
+def _arguments(frame: Frame, node: ast.Call) -> Iterator[Argument]:
     position: int | None = 0
     for each in node.args:
         if isinstance(each, ast.Starred):
             value = evaluate(frame, each.value)
             elements(frame, value, each)
-            arguments += [Argument(None, each, ()), *unpacked(each, value, position)]
+            yield from (Argument(None, each, ()), *unpacked(each, value, position))
             position = None
         else:
-            arguments.append(Argument(position, each, evaluate(frame, each)))
+            yield Argument(position, each, evaluate(frame, each))
             position = None if position is None else position + 1
     for keyword in node.keywords:
         value = evaluate(frame, keyword.value)
-        if keyword.arg is None:
-            arguments += [Argument(None, keyword.value, ()), *unpacked(keyword.value, value)]
-        else:
-            arguments.append(Argument(keyword.arg, keyword.value, value))
-    return arguments
+        yield Argument(keyword.arg, keyword.value, value if keyword.arg else ())
+        yield from () if keyword.arg else unpacked(keyword.value, value)
 
 
 def _sequence(frame: Frame, node: ast.Tuple | ast.List | ast.Set) -> Value:
-    result: Value = ()
-    ordered = not isinstance(node, ast.Set)
+    result: list[Loan] = []
+    is_ordered = not isinstance(node, ast.Set)
     for position, element in enumerate(node.elts):
         if isinstance(element, ast.Starred):
-            value, ordered = elements(frame, evaluate(frame, element.value), element), False
+            value, is_ordered = elements(frame, evaluate(frame, element.value), element), False
         else:
             value = evaluate(frame, element)
-        if value:
-            result = join(result, inside(value, Step("item", position if ordered else None)))
-    return result
+        result += value and inside(value, Hop("item", position if is_ordered else None))
+    return together(result)
 
 
 def _dictionary(frame: Frame, node: ast.Dict) -> Value:
-    result: Value = ()
+    result: list[Loan] = []
     for key, entry in zip(node.keys, node.values, strict=True):
         evaluate(frame, key)
-        value = evaluate(frame, entry)
-        held = value if key else through(value, ENTRY)
-        result = join(result, inside(held, Step("entry", stores.constant_key(key))))
-    return result
+        if value := evaluate(frame, entry):
+            result += inside(
+                value if key else through(value, ENTRY), Hop("entry", places.constant(key))
+            )
+    return together(result)
 
 
 def _binary(frame: Frame, node: ast.BinOp) -> Value:
@@ -184,31 +177,41 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
     for each in reversed(chain):
         right = evaluate(frame, each.right)
         if result or right:
-            result = combine(frame, each.left, result, each.op, right, each)
+            result = together(combine(frame, each, result, right))
     return result
 
 
-def combine(
-    frame: Frame, left_node: ast.expr, left: Value, op: ast.operator, right: Value, node: ast.AST
-) -> Value:
+def combine(frame: Frame, node: ast.BinOp, left: Value, right: Value) -> Value:
     operate(frame, bare(left + right), "+", node)
-    if isinstance(op, ast.Mod) and str(stores.constant_key(left_node)).startswith("%s"):
-        return path_below(join(bare(right), through(right, Step("item", 0))), node)
-    if isinstance(op, ast.Div):
-        return path_below(left, node)
-    if isinstance(op, ast.Add):
-        return join(path_below(left, node), inside(through(left + right, ITEM), ITEM))
-    return inside(through(left + right, ENTRY), ENTRY) if isinstance(op, ast.BitOr) else ()
+    template = places.constant(node.left)
+    if isinstance(node.op, ast.Mod) and isinstance(template, str) and template.startswith("%s"):
+        return path_below(frame, bare(right) + through(right, Hop("item", 0)), template[2:], node)
+    if isinstance(node.op, ast.Div):
+        return path_below(frame, left, "/", node)
+    if isinstance(node.op, ast.Add):
+        below = path_below(frame, left, _text(frame, node.right), node)
+        return below + inside(through(left + right, ITEM), ITEM)
+    return inside(through(left + right, ENTRY), ENTRY) if isinstance(node.op, ast.BitOr) else ()
+
+
+def _text(frame: Frame, node: ast.expr) -> object:
+    """How a part of a path begins."""
+    node = node.values[0] if isinstance(node, ast.JoinedStr) and node.values else node
+    node = node.value if isinstance(node, ast.FormattedValue) else node
+    return (
+        "/" if frame.namespace.dotted(node) in ("os.sep", "os.path.sep") else places.constant(node)
+    )
 
 
 def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:
     parts = [
-        evaluate(frame, part.value if isinstance(part, ast.FormattedValue) else part)
-        for part in node.values
+        evaluate(frame, each.value if isinstance(each, ast.FormattedValue) else each)
+        for each in node.values
     ]
-    rest = stores.constant_key(node.values[1]) if len(node.values) > 1 else None
-    is_path = rest is None or str(rest).startswith(("/", "\\"))
-    return path_below(parts[0], node) if parts and is_path else ()
+    if len(parts) < 2 or not parts[0]:
+        return tuple(loan for part in parts[:1] for loan in part if loan.has("path"))
+    rest = _text(frame, node.values[1])
+    return path_below(frame, parts[0], rest, node) if str(rest)[:1] in "/\\." else ()
 
 
 def _compare(frame: Frame, node: ast.Compare) -> Value:
@@ -218,8 +221,7 @@ def _compare(frame: Frame, node: ast.Compare) -> Value:
         if isinstance(op, (ast.In, ast.NotIn)):
             operate(frame, right, "__contains__", node)
         elif not isinstance(op, (ast.Is, ast.IsNot)):
-            arrays = tuple(loan for loan in bare(left + right) if "memory" in loan.kind.traits)
-            operate(frame, arrays, "+", node)
+            operate(frame, tuple(loan for loan in left + right if loan.has("memory")), "+", node)
         left = right
     return ()
 
@@ -231,28 +233,28 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
 
 def _boolean(frame: Frame, node: ast.BoolOp) -> Value:
     """Each operand runs only if those before it let it."""
-    variables, passes = frame.variables, isinstance(node.op, ast.And)
-    mark = variables.mark()
-    result: Value = ()
-    for operand in node.values:
-        value = evaluate(frame, operand)
-        if not passes or operand is node.values[-1]:
-            result = join(result, value)
-        assume(frame, operand, passes)
-    variables.merge([variables.rewind(mark), {}])
+    goes_on, (first, *others) = isinstance(node.op, ast.And), node.values
+    result, stopped = evaluate(frame, first), frame.state
+    for earlier, operand in zip(node.values, others, strict=False):
+        if not assume(frame, earlier, goes_on):
+            break
+        result = either(() if goes_on else result, evaluate(frame, operand))
+        stopped = stopped.join(frame.state)
+    frame.state = stopped
     return result
 
 
 def _conditional(frame: Frame, node: ast.IfExp) -> Value:
     evaluate(frame, node.test)
-    result: Value = ()
+    before, sides = frame.state, []
     for truth, side in ((True, node.body), (False, node.orelse)):
-        if known_truth(frame, node.test) in (truth, None):
-            mark = frame.variables.mark()
-            assume(frame, node.test, truth)
-            result = join(result, evaluate(frame, side))
-            frame.variables.rewind(mark)
-    return result
+        frame.state = before
+        if assume(frame, node.test, truth):
+            value = evaluate(frame, side)
+            sides.append(frame.state.set(node, value))
+    after = sides[0].join(sides[-1]) if sides else before
+    frame.state = after.set(node, ())
+    return after.get(node)
 
 
 def _named(frame: Frame, node: ast.NamedExpr) -> Value:
@@ -261,17 +263,14 @@ def _named(frame: Frame, node: ast.NamedExpr) -> Value:
     return value
 
 
-def _await(frame: Frame, node: ast.Await) -> Value:
-    return awaited(frame, evaluate(frame, node.value), node)
-
-
 def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
-    value = evaluate(frame, node.value)
+    value, trace = evaluate(frame, node.value), frame.trace
     if isinstance(node, ast.YieldFrom):
         value = elements(frame, value, node.value)
-    frame.hand_out(tuple(loan for loan in value if loan.dead), node, "yielded")
-    stores.note_suspended(frame)
-    frame.yielded = join(frame.yielded, tuple(loan for loan in value if not loan.dead))
+    trace.returned += (Handover(loan, node, True) for loan in value if loan.ended)
+    trace.yielded += (loan for loan in value if not loan.ended)
+    held = (loan for each in frame.state.values.values() for loan in each)
+    trace.suspended.update(loan.resource for loan in held if not loan.ended)
     return ()
 
 
@@ -279,48 +278,53 @@ def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
 def _inner_scope(frame: Frame, node: ast.expr) -> Iterator[None]:
     """The variables of a lambda or comprehension hide ours while it is evaluated."""
     outer, frame.namespace = frame.namespace, frame.namespace.inner(node)
-    hidden = {name: frame.variables.get(name) for name in frame.namespace.scope.bindings}
+    hidden = {name: frame.state.get(name) for name in frame.namespace.scope.bindings}
     try:
         for name in hidden:
-            frame.variables.set(name, ())
+            frame.set(name, ())
         yield
     finally:
         frame.namespace = outer
         for name, value in hidden.items():
-            frame.variables.set(name, value)
+            frame.set(name, value)
 
 
 def _lambda(frame: Frame, node: ast.Lambda) -> Value:
     defaults = {name: evaluate(frame, each) for name, each in defaults_of(node.args).items()}
-    with _inner_scope(frame, node), frame.deferring() as needed:
+    with frame.rehearsal() as needed, _inner_scope(frame, node):
+        for name in frame.namespace.mentions.intersection(frame.state.values):
+            frame.captured.setdefault(name, set()).add(node)
         for name, value in defaults.items():
-            frame.variables.set(name, value)
+            frame.set(name, value)
         result = evaluate(frame, node.body)
-    return join(derived(needed, "function", node), inside(result, RESULT))
+    return frame.made(needed, "function", node) + inside(result, RESULT)
 
 
 def _comprehension(frame: Frame, node: Comprehension) -> Value:
     source = evaluate(frame, node.generators[0].iter)
-    with _inner_scope(frame, node):
-        if not isinstance(node, ast.GeneratorExp):
-            return _produce(frame, node, source)
-        with frame.deferring() as needed:
-            items = _produce(frame, node, source)
-    return join(derived(needed, "generator", node), items)
+    if not isinstance(node, ast.GeneratorExp):
+        return _produce(frame, node, source)
+    with frame.rehearsal() as needed:
+        items = _produce(frame, node, source)
+    return frame.made(needed, "generator", node) + items
 
 
 def _produce(frame: Frame, node: Comprehension, source: Value) -> Value:
-    for clause in node.generators:
-        value = source if clause is node.generators[0] else evaluate(frame, clause.iter)
-        bind(frame, clause.target, elements(frame, value, clause.iter), clause.iter)
-        for condition in clause.ifs:
-            evaluate(frame, condition)
-            for name in frame.namespace.scope.bindings:
-                assume(frame, condition, True, only=name)
-    if isinstance(node, ast.DictComp):
-        evaluate(frame, node.key)
-        return inside(evaluate(frame, node.value), ENTRY)
-    return inside(evaluate(frame, node.elt), ITEM)
+    before = frame.state
+    with _inner_scope(frame, node):
+        for clause in node.generators:
+            value = source if clause is node.generators[0] else evaluate(frame, clause.iter)
+            bind(frame, clause.target, elements(frame, value, clause.iter), clause.iter)
+            for condition in clause.ifs:
+                evaluate(frame, condition)
+                assume(frame, condition, True)
+        if isinstance(node, ast.DictComp):
+            evaluate(frame, node.key)
+            result = inside(evaluate(frame, node.value), ENTRY)
+        else:
+            result = inside(evaluate(frame, node.elt), ITEM)
+    frame.state = before.join(frame.state)
+    return result
 
 
 def _operands(frame: Frame, node: ast.expr) -> Value:
@@ -332,6 +336,7 @@ def _operands(frame: Frame, node: ast.expr) -> Value:
 
 _EVALUATORS: dict[type[ast.expr], Callable[[Frame, Any], Value]] = {
     ast.Constant: lambda frame, node: (),
+    ast.Await: lambda frame, node: awaited(frame, evaluate(frame, node.value), node),
     ast.Name: _name,
     ast.Attribute: _attribute,
     ast.Subscript: _subscript,
@@ -344,7 +349,6 @@ _EVALUATORS: dict[type[ast.expr], Callable[[Frame, Any], Value]] = {
     ast.BoolOp: _boolean,
     ast.IfExp: _conditional,
     ast.NamedExpr: _named,
-    ast.Await: _await,
     ast.Lambda: _lambda,
     **dict.fromkeys((ast.Tuple, ast.List, ast.Set), _sequence),
     **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),

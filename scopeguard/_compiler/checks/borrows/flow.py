@@ -1,275 +1,271 @@
-"""Runs a function's statements over loans, along every path, in the order that they are written."""
+"""The checker as a client of the solver, and the effects that running it on a callee gives."""
 
 import ast
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
 
-from scopeguard._compiler.checks.borrows import library, stores
+from scopeguard._compiler.checks.borrows import acquisitions, managers, places
 from scopeguard._compiler.checks.borrows.arguments import defaults_of
-from scopeguard._compiler.checks.borrows.conditions import (
-    assume,
-    is_about_loans,
-    known_truth,
-    remember,
-)
+from scopeguard._compiler.checks.borrows.classes import fills_a_cache, is_needed_after_construction
+from scopeguard._compiler.checks.borrows.conditions import assume, flag, recurring_tests
 from scopeguard._compiler.checks.borrows.expressions import bind, combine, evaluate
-from scopeguard._compiler.checks.borrows.frame import Frame, Work
-from scopeguard._compiler.checks.borrows.loans import ITEM, Value, bare, inside, join
-from scopeguard._compiler.checks.borrows.managers import enter, opened_for_block
-from scopeguard._compiler.checks.borrows.names import targets_of
+from scopeguard._compiler.checks.borrows.frame import Following, Frame
+from scopeguard._compiler.checks.borrows.library_calls import WRAPPED
+from scopeguard._compiler.checks.borrows.loans import (
+    AWAITED,
+    ITEM,
+    STAND_IN,
+    Holdings,
+    Loan,
+    Outcome,
+    Outcomes,
+    Value,
+    bare,
+    inside,
+    together,
+)
 from scopeguard._compiler.checks.borrows.operations import as_function, elements
 from scopeguard._compiler.checks.borrows.project_calls import closure
-from scopeguard._compiler.checks.borrows.variables import Changes
-from scopeguard._compiler.semantic.bindings import import_binding
-from scopeguard._compiler.syntax.statements import FUNCTIONS, LOOPS, TRIES, WITHS
+from scopeguard._compiler.checks.borrows.trace import Effect, Handover, LoanStore, Work
+from scopeguard._compiler.semantic import graph_steps
+from scopeguard._compiler.semantic.control import graph_in
+from scopeguard._compiler.semantic.graph import Action, Edge, EdgeKind, Leaving, Step
+from scopeguard._compiler.semantic.liveness import Liveness
+from scopeguard._compiler.semantic.namespaces import Namespace
+from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
+from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.semantic.values import has_role, rows_for
+from scopeguard._compiler.syntax.statements import FUNCTIONS, WITHS, own_statements
 
-Loop = ast.For | ast.AsyncFor | ast.While
+_MANY_VARIABLES = 6  # with more, it pays to find out which are dead
 
 
-@dataclass
-class _LoopExits:
-    start: int  # marks in the log of the variables
-    round_start: int = 0
-    breaks: list[Changes] = field(default_factory=list)
-    continues: list[Changes] = field(default_factory=list)
+class BorrowFlow(Frame, Dataflow[Holdings]):
+    def __init__(self, function: Namespace, following: Following) -> None:
+        super().__init__(function, EFFECTS, following)
+        self.has_collected = self.follows_plain and acquisitions.has_collected(function)
+        self.graph = graph_in(function)
+        self.at_end: Holdings | None = None
 
+    def run(self, start: Holdings) -> None:
+        solve_forwards(self.graph, self, start)
 
-class Flow:
-    """Each method runs one kind of statement, and says whether the next one can be reached."""
+    def join(self, first: Holdings, second: Holdings) -> Holdings:
+        return first.join(second)
 
-    def __init__(self, frame: Frame, plain: bool = True) -> None:
-        self.frame = frame
-        self.variables = frame.variables
-        self._plain = plain  # whether plain `with` is followed
-        self._loops: list[_LoopExits] = []
-        self._first_round = False
-        self._jumps = 0
+    def transfer(self, step: Step, state: Holdings) -> Holdings:
+        self.state, node = state, step.node
+        self.expects_failure = step.statement in self._meant_to_fail
+        match step.action:
+            case Action.RUN:
+                self._run(node)
+            case Action.ITERATE:
+                self.set(node, evaluate(self, node.iter))
+            case Action.SUBJECT:
+                self.set(node, evaluate(self, node.subject))
+            case Action.ADVANCE:
+                elements(self, state.get(node), node.iter)
+            case Action.ENTER:
+                entered = managers.enter(self, node)
+                if node.optional_vars:
+                    self.set(node.optional_vars, entered)
+            case Action.BIND:
+                self._bind(step)
+            case Action.EXIT:
+                managers.leave(self, node, step.leaving is Leaving.EXCEPTION)
+            case Action.TEST:
+                evaluate(self, node)
+            case Action.FAIL:
+                evaluate(self, node.msg)
+        return self.state
 
-    def run(self) -> None:
-        node = self.frame.function.node
-        if isinstance(node, ast.Lambda):
-            self.frame.returned = evaluate(self.frame, node.body)
-        else:
-            self.block(getattr(node, "body", []))
+    def along(self, step: Step, edge: Edge, state: Holdings) -> Holdings | None:
+        self.state, is_true = state, edge.kind is EdgeKind.TRUE
+        if step.action is Action.TEST and (is_true or edge.kind is EdgeKind.FALSE):
+            others = (each.target for each in step.edges if each.kind is not edge.kind)
+            else_raises = isinstance(next(others).node, (ast.Raise, ast.Assert))
+            if not assume(self, step.node, is_true, else_raises):
+                return None
+        elif step.action is Action.ADVANCE and not is_true:
+            self.set(step.node, ())
+        elif step.action is Action.CATCH and is_true and step.node.type:
+            self._doubt_fallbacks()
+        if edge.target is self.graph.returned:
+            self._return()
+        elif self._may_go_on(edge.target):
+            return self._without_dead(self.state, edge.target)
+        return None
 
-    def block(self, body: list[ast.stmt]) -> bool:
-        for statement in body:
-            run = _STATEMENTS.get(type(statement))
-            if run and run(self, statement) is False:
-                return False
-        return True
+    def interrupted(self, step: Step, before: Holdings, after: Holdings | None) -> Holdings | None:
+        handler = next(edge.target for edge in step.edges if edge.kind is EdgeKind.RAISE)
+        if step.action is Action.EXIT or not self._may_go_on(handler):
+            return None
+        # A value that was on its way out is dropped.
+        leaving = [each for each in before.values if isinstance(each, ast.Return)]
+        return self._without_dead(before.set(leaving[0], ()) if leaving else before, handler)
 
-    def _meet(self, paths: list[tuple[Changes, bool]]) -> bool:
-        """Join some paths. If none gets through, handlers and `finally` still see their state."""
-        through = [changes for changes, reached in paths if reached]
-        self.variables.merge(through or [changes for changes, _ in paths])
-        return bool(through)
+    def _may_go_on(self, step: Step) -> bool:
+        """Whether any more of the body's code may run."""
+        while step.action is Action.EXIT and step.leaving is Leaving.EXCEPTION:
+            if any(each.kind is EdgeKind.SWALLOW and not each.remote for each in step.edges):
+                return True
+            step = step.edges[0].target
+        return step is not self.graph.raised
 
-    # Simple statements
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.graph)
 
-    def _expression(self, statement: ast.Expr) -> bool:
-        value = statement.value
-        evaluate(self.frame, value)
-        if not isinstance(value, ast.Call) or not self.variables.values:
-            return True
-        exits = self.frame.namespace.qualified(value.func) in library.NEVER_RETURN
-        return not exits or self._leave()
+    def _without_dead(self, state: Holdings, step: Step) -> Holdings:
+        if len(state.values) <= _MANY_VARIABLES:
+            return state
+        own = self.function.scope.bindings
+        kept = {
+            holder: value
+            for holder, value in state.values.items()
+            if holder not in own or self.liveness.is_live_before(str(holder), step)
+        }
+        return state._replace(values=kept)
 
-    def _assign(self, statement: ast.Assign | ast.AnnAssign) -> None:
-        if statement.value is not None:
-            value = evaluate(self.frame, statement.value)
-            for target in targets_of(statement):
-                opened = opened_for_block(self.frame, target, statement.value, self._plain)
-                bind(self.frame, target, join(value, opened), statement)
+    def _doubt_fallbacks(self) -> None:
+        """Which line raises this type is unknown, so the variable may still have its old value."""
+        for name, value in self.state.values.items():
+            if isinstance(name, str) and len(self.function.scope.lookup(name)) > 1:
+                doubted = (
+                    loan._replace(guessed=True)
+                    if loan.ended and loan.resource.is_scoped and not loan.sure
+                    else loan
+                    for loan in value
+                )
+                self.set(name, together(doubted))
 
-    def _update(self, statement: ast.AugAssign) -> None:
-        frame, target = self.frame, statement.target
-        held, value = evaluate(frame, target), evaluate(frame, statement.value)
-        if not (held or value):
-            return
-        result = combine(frame, target, held, statement.op, value, statement)
-        if isinstance(statement.op, ast.Add) and not bare(held):
-            lazy = tuple(loan for loan in bare(value) if loan.kind.needs is not None)
-            result = join(result, inside(elements(frame, lazy, statement), ITEM))
-        if added := tuple(loan for loan in result if loan.path):
-            stores.keep(frame, ast.copy_location(_loaded(target), target), added, statement)
+    @cached_property
+    def _meant_to_fail(self) -> set[ast.AST]:
+        """The statements that a test expects to raise."""
+        found: set[ast.AST] = set()
+        for each in self.function.statements():
+            if isinstance(each, WITHS):
+                calls = (acquisitions.manager_of(self.function, item) for item in each.items)
+                is_meant = any(
+                    isinstance(call, ast.Call) and has_role(self.function, call, "expects_failure")
+                    for call in calls
+                )
+            else:
+                is_meant = isinstance(each, ast.Try) and _fails((each.orelse or each.body)[-1])
+            if is_meant:
+                found.update(own_statements(vars(each)["body"]))
+        return found
 
-    def _delete(self, statement: ast.Delete) -> None:
-        for target in statement.targets:
-            bind(self.frame, target, (), statement)
+    @cached_property
+    def _closed(self) -> set[ast.expr]:
+        return set(acquisitions.closed_places(self.function))
 
-    def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
-        for alias in statement.names:
-            self.variables.set(import_binding(statement, alias)[0], ())
+    @cached_property
+    def _closed_names(self) -> set[str]:
+        items = (item for block in self.function.scope.withs for item in block.items)
+        named = (acquisitions.ended_with(self.function, item.context_expr) for item in items)
+        return {each.id for each in (*self._closed, *named) if isinstance(each, ast.Name)}
 
-    def _define(self, statement: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        if not self.variables.values:
-            return
-        frame = self.frame
-        function = frame.namespace.inner(statement)
+    # Steps
+
+    def _run(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(closed))) if closed in self._closed:
+                managers.note_closing(self, closed)
+                evaluate(self, node.value)
+            case ast.Expr(value) | ast.Raise(value):
+                evaluate(self, value)
+            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+                self._assign(node, value)
+            case ast.AugAssign():
+                self._update(node)
+            case ast.Return(ast.expr() as value):
+                loans = evaluate(self, value)
+                self.trace.returned += (Handover(each, value, True) for each in loans if each.ended)
+                self.set(node, tuple(each for each in loans if not each.ended))
+            case ast.Delete(targets):
+                for target in targets:
+                    bind(self, target, (), node)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if self.state.values:
+                self._define(node)
+            case _:
+                self._clear(Step(Action.RUN, node, node))
+
+    def _assign(self, node: ast.stmt, value: ast.expr) -> None:
+        loans, targets = evaluate(self, value), graph_steps.assigned_targets(node)
+        name = getattr(targets[0], "id", "")
+        loans += managers.opened_by_hand(self, targets[0], value, name in self._closed_names)
+        for target in targets:
+            bind(self, target, loans, node)
+        if isinstance(value, ast.Constant) and name in recurring_tests(self.function):
+            self.learn(flag(name, bool(value.value)))
+
+    def _update(self, node: ast.AugAssign) -> None:
+        target = node.target
+        held, value = evaluate(self, target), evaluate(self, node.value)
+        result = combine(
+            self, ast.copy_location(ast.BinOp(target, node.op, node.value), node), held, value
+        )
+        if isinstance(node.op, ast.Add) and not bare(held):
+            lazy = tuple(loan for loan in bare(value) if "*" not in loan.kind.needs)
+            result += inside(elements(self, lazy, node), ITEM)
+        places.keep(self, target, tuple(loan for loan in result if loan.path), node)
+        places.forget_outcomes(self, getattr(target, "id", ""))
+
+    def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        function = self.namespace.inner(node)
         held: Value = ()
-        for name, default in defaults_of(statement.args).items():
-            for loan in evaluate(frame, default):
-                effect = frame.effects.of(function, name, loan.shape)
-                held = join(held, as_function(effect, loan, default))
-        if len(frame.namespace.scope.lookup(statement.name)) > 1:
-            held = join(held, closure(frame, function, statement))  # its name will not lead here
-        self.variables.set(statement.name, held)
-        if not function.decorators.isdisjoint(library.REGISTRARS):
-            needed = bare(join(held, closure(frame, function, statement)))
-            frame.start(Work(needed, statement.decorator_list[0], "callback"), statement)
+        for name, default in defaults_of(node.args).items():
+            for loan in evaluate(self, default):
+                effect = effect_of(function, name, loan.as_argument(), frozenset())
+                held += as_function(self, effect, loan, default)
+        if len(self.namespace.scope.lookup(node.name)) > 1:
+            held += closure(self, function, node)  # its name will not lead here
+        self.set(node.name, together(held))
+        for decorator in node.decorator_list:
+            if any(
+                row.runs and row.later == "callback" for row in rows_for(self.function, decorator)
+            ):
+                needed = bare((*held, *closure(self, function, node)))
+                self.start(needed, Work(decorator, "callback", ()), node)
 
-    def _class(self, statement: ast.ClassDef) -> None:
-        self.variables.set(statement.name, ())
-
-    def _assert(self, statement: ast.Assert) -> bool:
-        evaluate(self.frame, statement.test)
-        assume(self.frame, statement.test, True, else_raises=True)
-        return known_truth(self.frame, statement.test) is not False or self._leave()
-
-    # Jumps
-
-    def _return(self, statement: ast.Return) -> bool:
-        frame, node = self.frame, statement.value
-        if node is not None and (value := evaluate(frame, node)):
-            frame.returned = join(frame.returned, value)
-            if not (isinstance(node, ast.Name) and stores.is_reported_holder(frame, node.id)):
-                frame.hand_out(value, node, "returned")
-        return self._leave()
-
-    def _raise(self, statement: ast.Raise) -> bool:
-        evaluate(self.frame, statement.exc)
-        return self._leave()
-
-    def _break(self, statement: ast.Break) -> bool:
-        if self._loops:
-            self._loops[-1].breaks.append(self.variables.changes_since(self._loops[-1].start))
-        return self._leave()
-
-    def _continue(self, statement: ast.Continue) -> bool:
-        if self._loops:
-            loop = self._loops[-1]
-            loop.continues.append(self.variables.changes_since(loop.round_start))
-        return self._leave()
-
-    def _leave(self) -> bool:
-        self._jumps += 1
-        return False
-
-    # Compound statements
-
-    def _if(self, statement: ast.If) -> bool:
-        frame, variables = self.frame, self.variables
-        start, conditions = variables.mark(), frame.conditions
-        paths = []
-        rest: list[ast.stmt] = [statement]
-        while len(rest) == 1 and isinstance(branch := rest[0], ast.If):  # `elif`, without recursion
-            evaluate(frame, branch.test)
-            truth = known_truth(frame, branch.test)
-            frame.conditions += truth is None and not is_about_loans(frame, branch.test)
-            if truth is True:
-                rest = branch.body
-                continue
-            if truth is None:
-                mark = variables.mark()
-                assume(frame, branch.test, True)
-                reached = self.block(branch.body)
-                paths.append((variables.changes_since(start), reached))
-                variables.rewind(mark)
-            assume(frame, branch.test, False, else_raises=isinstance(branch.body[-1], ast.Raise))
-            rest = branch.orelse
-        reached = self.block(rest)
-        paths.append((variables.rewind(start), reached))
-        frame.conditions = conditions
-        before = {name: variables.get(name) for changes, _ in paths for name in changes}
-        reached = self._meet(paths)
-        if before and len(paths) == 2 and rest is statement.orelse:
-            remember(frame, statement.test, [changes for changes, _ in paths], before)
-        return reached
-
-    def _match(self, statement: ast.Match) -> bool:
-        frame, variables = self.frame, self.variables
-        subject = evaluate(frame, statement.subject)
-        paths = []
-        frame.conditions += 1
-        for case in statement.cases:
-            mark = variables.mark()
-            for pattern in ast.walk(case.pattern):
-                if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
-                    variables.set(name, subject if pattern is case.pattern else ())
-            evaluate(frame, case.guard)
-            reached = self.block(case.body)
-            paths.append((variables.rewind(mark), reached))
-        frame.conditions -= 1
-        last = statement.cases[-1]
-        if last.guard or not isinstance(last.pattern, ast.MatchAs) or last.pattern.pattern:
-            paths.append(({}, True))
-        return self._meet(paths)
-
-    def _loop(self, statement: Loop) -> bool:
-        """Two rounds show what one iteration leaves for the next.
-
-        Loops inside a first round take one round only, or the cost would double with each level.
-        """
-        variables = self.variables
-        source = () if isinstance(statement, ast.While) else evaluate(self.frame, statement.iter)
-        exits = _LoopExits(variables.mark())
-        self._loops.append(exits)
-        nested, self._first_round, writes = self._first_round, True, variables.writes
-        self._round(statement, source, exits)
-        self._first_round = nested
-        if not nested and variables.writes != writes:
-            self._round(statement, source, exits)
-        self._loops.pop()
-        endless = isinstance(statement, ast.While) and known_truth(self.frame, statement.test)
-        reached = not endless and self.block(statement.orelse)
-        paths = [(variables.rewind(exits.start), reached)]
-        return self._meet(paths + [(changes, True) for changes in exits.breaks])
-
-    def _round(self, statement: Loop, source: Value, exits: _LoopExits) -> None:
-        frame, variables = self.frame, self.variables
-        if isinstance(statement, ast.While):
-            evaluate(frame, statement.test)
-        exits.round_start, exits.continues = variables.mark(), [{}]
-        if isinstance(statement, ast.While):
-            assume(frame, statement.test, True)
+    def _bind(self, step: Step) -> None:
+        node, target = step.node, graph_steps.bound_target(step)
+        if target and isinstance(node, ast.withitem):
+            value = self.state.get(target)
+            self.set(target, ())
+            managers.bind_entered(self, target, value)
+        elif target:
+            bind(self, target, elements(self, self.state.get(node), node.iter), node.iter)
         else:
-            bind(frame, statement.target, elements(frame, source, statement.iter), statement.iter)
-        reached = self.block(statement.body)
-        changes = variables.rewind(exits.round_start)
-        variables.merge([*exits.continues, changes] if reached else exits.continues)
+            self._clear(step)
+            if isinstance(node, ast.match_case) and (name := getattr(node.pattern, "name", None)):
+                self.set(name, self.state.get(step.statement))
 
-    def _try(self, statement: ast.Try | ast.TryStar) -> bool:
-        """A handler starts from the end of the body, where each of its scopes has ended."""
-        variables = self.variables
-        deliberate = bool(statement.handlers) and _fails((statement.orelse or statement.body)[-1])
-        self.frame.expecting_failure += deliberate
-        completed = self.block(statement.body)
-        self.frame.expecting_failure -= deliberate
-        mark = variables.mark()
-        reached = completed and self.block(statement.orelse)
-        paths = [(variables.rewind(mark), reached)]
-        self.frame.conditions += 1
-        for handler in statement.handlers:
-            variables.set(handler.name or "", ())
-            reached = self.block(handler.body)
-            paths.append((variables.rewind(mark), reached))
-        self.frame.conditions -= 1
-        reached = self._meet(paths)
-        return self.block(statement.finalbody) and reached
+    def _clear(self, step: Step) -> None:
+        for name in graph_steps.bound_names(step):
+            bind(self, ast.Name(name, ast.Store()), (), step.statement)
 
-    def _with(self, statement: ast.With | ast.AsyncWith) -> bool:
-        frame = self.frame
-        entered = [enter(frame, statement, item, self._plain) for item in statement.items]
-        deliberate = any(each.expects_failure for each in entered)
-        jumps = self._jumps
-        frame.expecting_failure += deliberate
-        reached = self.block(statement.body)
-        frame.expecting_failure -= deliberate
-        for each in reversed(entered):
-            frame.leave_manager(each.variable, each.resource, reached or self._jumps > jumps)
-        return reached or any(each.swallows for each in entered)
+    def _return(self) -> None:
+        state = self.state
+        for holder, value in self.state.values.items():
+            if isinstance(holder, ast.Return) and holder.value:
+                self.trace.returned += (Handover(loan, holder.value, False) for loan in value)
+                state = state.set(holder, ())
+        if not isinstance(self.function.node, ast.Module):
+            state = state._replace(values={})
+        self.at_end = self.at_end.join(state) if self.at_end else state
+
+    def is_parked(self, store: LoanStore) -> bool:
+        """Plain code often puts a file in `self` for its helpers, and leaves it there unused."""
+        loan, variable, function = store.loan, store.variable or "", self.function
+        if "path" in loan.kind.traits and places.is_imported(function, variable):
+            return True  # as in `sys.path`, where a stale entry does no harm
+        if (variable, loan.resource) not in self.trace.put_to_work:
+            return loan.resource in self.trace.suspended
+        is_constructor = getattr(function.node, "name", "") == "__init__"
+        if is_constructor and variable == function.self_name and loan.holder:
+            return not is_needed_after_construction(loan, EFFECTS, was_used=True)
+        return True
 
 
 def _fails(statement: ast.stmt) -> bool:
@@ -284,26 +280,67 @@ def _fails(statement: ast.stmt) -> bool:
     return False
 
 
-def _loaded(target: ast.expr) -> ast.expr:
-    return ast.Name(target.id, ast.Load()) if isinstance(target, ast.Name) else target
+# Summaries
 
 
-_STATEMENTS: dict[type[ast.stmt], Callable[[Flow, Any], bool | None]] = {
-    ast.Expr: Flow._expression,
-    ast.AugAssign: Flow._update,
-    ast.Delete: Flow._delete,
-    ast.ClassDef: Flow._class,
-    ast.Assert: Flow._assert,
-    ast.Return: Flow._return,
-    ast.Raise: Flow._raise,
-    ast.Break: Flow._break,
-    ast.Continue: Flow._continue,
-    ast.If: Flow._if,
-    ast.Match: Flow._match,
-    **dict.fromkeys((ast.Assign, ast.AnnAssign), Flow._assign),
-    **dict.fromkeys((ast.Import, ast.ImportFrom), Flow._import),
-    **dict.fromkeys(FUNCTIONS, Flow._define),
-    **dict.fromkeys(LOOPS, Flow._loop),
-    **dict.fromkeys(TRIES, Flow._try),
-    **dict.fromkeys(WITHS, Flow._with),
-}
+@summary(Effect())
+def effect_of(function: Namespace, variable: str, loan: Loan, known: Outcomes) -> Effect:
+    flow = BorrowFlow(function, Following.NOTHING)
+    flow.run(Holdings({variable: (loan,)}, known))
+    trace, at_end = flow.trace, flow.at_end.known if flow.at_end else frozenset()
+    returned = _shapes([each.loan for each in trace.returned])
+    stores = trace.lasting_stores()
+    is_dropped = WRAPPED in at_end and not (returned or trace.stores or trace.freed or trace.lent)
+    is_own = variable == function.self_name
+    effect = Effect(
+        uses=bool(trace.uses),
+        guessed=all(use.loan.guessed for use in trace.uses),
+        once=bool(trace.uses)
+        and (all(use.once for use in trace.uses) or (is_own and fills_a_cache(function))),
+        lends=bool(trace.lent),
+        ends=is_dropped or Outcome(STAND_IN) in at_end,
+        frees=STAND_IN in trace.freed,
+        replaces=STAND_IN in trace.replaced,
+        starts_work=any(not work.is_waited_for for work in trace.work.values()),
+        returns=returned,
+        keeps=tuple(
+            (keeper, _shapes([store.loan])[0], flow.is_parked(store))
+            for store in stores
+            if (keeper := store.variable and places.callers_variable(flow, store.variable))
+            or store.variable is None
+        ),
+    )
+    # None of the body of a generator or a coroutine runs at the call.
+    is_guess = effect.guessed or not effect.uses
+    if isinstance(function.node, FUNCTIONS) and function.yields:
+        own = loan.derive(flow.kind("generator"), STAND_IN.site, is_guess)
+        return Effect(returns=(own,) * effect.needs + inside(_shapes(trace.yielded), ITEM))
+    if isinstance(function.node, ast.AsyncFunctionDef):
+        own = loan.derive(flow.kind("coroutine"), STAND_IN.site, is_guess)
+        returns = (own,) * effect.needs + inside(returned, AWAITED)
+        return effect._replace(uses=False, lends=False, ends=False, returns=returns)
+    return effect
+
+
+@summary(())
+def yielded_by(manager: Namespace) -> Value:
+    flow = BorrowFlow(manager, Following.UNKNOWN_TOO)
+    flow.run(Holdings({}))
+    ended = {*flow.trace.blocks, *(each.test for each in (flow.at_end or Holdings({})).known)}
+    loans = (each for each in flow.trace.yielded if not flow.trace.is_free(each))
+    shapes = _shapes([each for each in loans if each.resource in ended])
+    return tuple(each if each.path else each._replace(tie="is", sure=True) for each in shapes)
+
+
+def _shapes(loans: list[Loan]) -> Value:
+    return together(
+        each.as_argument()._replace(sure=each.sure, guessed=each.guessed) for each in loans
+    )
+
+
+class _Effects:
+    of = staticmethod(effect_of)
+    yielded_by = staticmethod(yielded_by)
+
+
+EFFECTS = _Effects()

@@ -1,219 +1,154 @@
-"""The state of one pass over one function, and the judgement of what happens to each loan."""
+"""The state inside one step, and the few things that can happen to a loan there."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
-from scopeguard._compiler.checks.borrows import findings
-from scopeguard._compiler.checks.borrows.acquisitions import Acquisitions
-from scopeguard._compiler.checks.borrows.classes import is_needed_after_construction
-from scopeguard._compiler.checks.borrows.effects import Effects, Flags
-from scopeguard._compiler.checks.borrows.library import KINDS
-from scopeguard._compiler.checks.borrows.loans import Loan, Resource, Value, join
-from scopeguard._compiler.checks.borrows.names import Namespace
-from scopeguard._compiler.checks.borrows.variables import Variables
-from scopeguard._compiler.reports import Diagnostic
+from scopeguard._compiler.checks.borrows.loans import (
+    ITEM,
+    STAND_IN,
+    Holder,
+    Holdings,
+    Loan,
+    Outcome,
+    Resource,
+    Value,
+    inside,
+    together,
+)
+from scopeguard._compiler.checks.borrows.trace import Effects, LoanUse, Trace, Work
+from scopeguard._compiler.semantic.namespaces import Namespace
 
-_WORK = (KINDS["task"], KINDS["thread"])
-
-
-@dataclass
-class Store:
-    """A loan that was put in a holder. It is judged last, since the function may take it out."""
-
-    loan: Loan  # as the holder has it
-    holder: str | None  # the variable; None for something global that has no name here
-    node: ast.AST
-    place: str  # for the message
-    undone: bool = False
-    lent: bool = False  # the holder was put to work while the resource was open
+# Holders that are no variable.
+RUNNING = "<running>"  # what the work that has been started needs
+STDOUT = "sys.stdout"
 
 
-@dataclass
-class Work:
-    """A task, thread or callback that has been started."""
+class Following(Enum):
+    """Which of a body's own acquisitions are followed."""
 
-    loans: Value
-    node: ast.AST
-    noun: str
-    # Leaving the `with` of this variable, or of these resources, waits for it.
-    executor: str | None = None
-    executor_resources: set[Resource] = field(default_factory=set)
-    waited: bool = False
+    NOTHING = auto()
+    SCOPED = auto()
+    ALL = auto()
+    UNKNOWN_TOO = auto()  # even objects of which we know only that the body closes them
 
 
 class Frame:
-    def __init__(
-        self,
-        namespace: Namespace,
-        effects: Effects,
-        acquisitions: Acquisitions,
-        flags: Flags = frozenset(),
-    ) -> None:
-        self.function = namespace
-        self.namespace = namespace  # differs inside a lambda or a comprehension
+    def __init__(self, function: Namespace, effects: Effects, following: Following) -> None:
+        self.function = function
+        self.namespace = function  # differs inside a lambda or a comprehension
         self.effects = effects
-        self.acquisitions = acquisitions
-        self.flags = dict(flags)
-        self.variables = Variables()
-        self.stores: dict[str | None, list[Store]] = {}
-        self.work: dict[ast.AST, Work] = {}
-        self.unfinished: list[Work] = []
-        self.returned: Value = ()
-        self.yielded: Value = ()
-        self.conditions = 0  # the branches around the present statement
-        # By a test's text and outcome: what variables held after its `if`, and on that side.
-        self.outcomes: dict[tuple[str, bool], dict[str, tuple[Value, Value]]] = {}
-        self.expecting_failure = 0
-        self.reported: dict[tuple[str, int], Diagnostic] = {}  # one of a code on a line
-        self.blamed: set[ast.AST | None] = set()  # the scopes that have a finding
-        self._deferred: list[Loan] | None = None
+        self.following = following
+        self.follows_plain = following in (Following.ALL, Following.UNKNOWN_TOO)
+        self.kind = function.library.kind
+        self.state = Holdings({})
+        self.trace = Trace()
+        self.expects_failure = False  # then neither a use nor an end counts
+        self.has_collected = False  # whether any expression may make what the collector ends
+        self.collected: set[ast.AST] = set()  # the calls that put such a thing in a variable
+        self.captured: dict[str, set[ast.AST]] = {}  # the closures that mention each variable
 
-    # Uses
+    def set(self, holder: Holder, value: Value) -> None:
+        self.state = self.state.set(holder, value)
+
+    def learn(self, outcome: Outcome) -> None:
+        self.state = self.state._replace(known=self.state.known | {outcome})
+
+    def change(self, is_affected: Callable[[Loan], bool], ended: ast.AST | None = None) -> None:
+        """End some loans wherever they are held, or else forget them."""
+        for holder, value in self.state.values.items():
+            if any(map(is_affected, value)):
+                kept = (loan for loan in value if ended or not is_affected(loan))
+                changed = (
+                    loan._replace(ended=ended) if is_affected(loan) else loan for loan in kept
+                )
+                self.set(holder, together(changed))
+
+    def made(self, loans: Iterable[Loan], kind: str, origin: ast.AST) -> Value:
+        """A value of some kind, or for "[kind]" a list of them, that needs all of these."""
+        value = together(loan.derive(self.kind(kind.strip("[]")), origin) for loan in loans)
+        return inside(value, ITEM) if kind.startswith("[") else value
 
     @contextmanager
-    def deferring(self) -> Iterator[list[Loan]]:
+    def rehearsal(self) -> Iterator[list[Loan]]:
         """Collects what some code will need when it runs, which is not now."""
-        outer, self._deferred = self._deferred, []
+        needed: list[Loan] = []
+        state, trace, self.trace = self.state, self.trace, Trace()
         try:
-            yield self._deferred
+            yield needed
+            needed += (use.loan for use in self.trace.uses if not trace.is_free(use.loan))
+            needed += (loan._replace(guessed=True) for loan in self.trace.lent)
         finally:
-            self._deferred = outer
+            self.state, self.trace = state, trace
 
-    @property
-    def is_deferring(self) -> bool:
-        return self._deferred is not None
-
-    def use(self, loan: Loan, node: ast.AST) -> None:
-        """The code at `node` needs the live resource."""
-        if self._waits_for(loan) or self.expecting_failure:
-            return
-        if loan.dead:
-            self._report(findings.used_after(self.function.module, loan, node), loan)
-        elif self._deferred is not None:
-            self._deferred.append(loan)
-        else:
-            loan.resource.used = True
+    def use(self, loan: Loan, node: ast.AST, guessed: bool = False, once: bool = False) -> None:
+        if not (self._waits_for(loan) or self.expects_failure):
+            loan = loan._replace(guessed=True) if guessed else loan
+            self.trace.uses.append(LoanUse(loan, node, once))
 
     def lend(self, value: Value, node: ast.AST) -> None:
         """The value goes to a function that we know nothing about, which is taken to borrow."""
         for loan in value:
-            if self._waits_for(loan) or loan.kind is KINDS["attribute"]:
-                continue
-            if not loan.path and loan.kind.noun in ("iterator", "generator", "coroutine"):
-                self.use(loan, node)  # these are good for nothing but running
-            elif self._deferred is None:
-                loan.resource.lent = True
-            elif not loan.dead:
-                self._deferred.append(loan)
+            if loan.has("lazy"):
+                self.use(loan, node, guessed=loan.ended is not None)
+            elif loan.ended and loan.has("path"):
+                self.revive(loan)  # the callee may make it again
+            elif not (self._waits_for(loan) or loan.ended or loan.kind.name == "attribute"):
+                self.trace.lent.append(loan)
 
-    def end_early(self, loan: Loan, node: ast.AST, how: str) -> None:
-        if not loan.direct or loan.resource.ended or self.is_deferring or self.expecting_failure:
+    def end(self, loan: Loan, node: ast.AST, how: str) -> None:
+        """Something other than its own block ends a value. `how` says what, for the message."""
+        if loan.tie == "needs" or loan.ended or self.expects_failure or self.trace.is_free(loan):
             return
-        if loan.resource.strict:
-            self._report(findings.ended_early(self.function.module, loan, node, how), loan)
-        loan.resource.closed |= not self.conditions
+        if loan.resource.is_scoped and loan.tie == "is":
+            self.trace.ended_early.append((loan, node, how))
+        elif loan.sure:
+            self.end_everywhere(loan.resource, node)
 
-    def close_variable(self, name: str, node: ast.AST) -> None:
-        """`name.close()` inside a plain `with`: on this path, its scope ends here."""
+    def end_everywhere(self, resource: Resource, node: ast.AST) -> None:
+        self.change(lambda loan: loan.resource == resource and not loan.ended, node)
+        if resource is STAND_IN or self.following is Following.UNKNOWN_TOO:
+            self.learn(Outcome(resource))
 
-        def closed(loan: Loan) -> Loan:
-            resource = loan.resource
-            if (
-                resource.strict
-                or resource.ended
-                or not (resource.site and loan.direct)
-                or loan.path
-            ):
-                return loan
-            return loan._replace(resource=replace(resource, ended=True, ended_by=node))
+    def revive(self, loan: Loan) -> None:
+        self.change(lambda each: each.resource == loan.resource and each.ended is not None)
 
-        if not (self.is_deferring or self.expecting_failure):
-            self.variables.set(name, tuple(map(closed, self.variables.get(name))))
-
-    def forget(self, name: str, resource: Resource) -> None:
-        value = self.variables.get(name)
-        self.variables.set(name, tuple(loan for loan in value if loan.resource is not resource))
-
-    # Escapes
-
-    def hand_out(self, value: Value, node: ast.AST, verb: str) -> None:
-        """The caller gets the value once every scope here has ended."""
-        for loan in value:
-            if loan.resource.site and loan.origin not in self.work and self.is_harmful(loan):
-                self._report(findings.returned(self.function.module, loan, node, verb), loan)
-
-    def is_harmful(self, loan: Loan) -> bool:
-        """Whether a loan is a fault in the hands of code that runs after its scope."""
-        resource, kind = loan.resource, loan.kind
-        if kind is KINDS["task"] or kind is KINDS["attribute"]:
-            return False
-        if loan.direct and resource.strict and not resource.ended and not resource.settled:
-            return True
-        if not loan.at_risk or kind.keepsake == "always":
-            return False
-        if kind.keepsake == "once read" and resource.used and not loan.path:
-            return False
-        if kind.keepsake == "afterwards" and resource.ended and (loan.direct or not loan.path):
-            return False
-        if kind is KINDS["temporary name"] and not (resource.used or resource.lent):
-            return False  # the file was made only to get an unused name
-        if loan.holder and not resource.strict:
-            return is_needed_after_construction(loan, self.effects)
-        return True
-
-    def report_store(self, store: Store) -> None:
-        module = self.function.module
-        self._report(findings.stored(module, store.loan, store.node, store.place), store.loan)
+    def free(self, loan: Loan) -> None:
+        """A resource lets go of all that was made from it, or one such value lets go of it."""
+        held = (each for value in self.state.values.values() for each in value)
+        if loan.tie == "is" or loan.resource is STAND_IN:
+            self.trace.freed.add(loan.resource)
+        elif loan.tie == "owns" or any(each.path and each.origin is loan.origin for each in held):
+            self.trace.freed.add(loan.origin)  # a loop over a list gets to each of its items
+        else:
+            self.change(lambda each: each.origin is loan.origin)
 
     # Work that runs alongside
 
-    def start(self, work: Work, origin: ast.AST) -> None:
-        if self._deferred is not None:
-            self._deferred.extend(work.loans)
-            return
-        for loan in work.loans:
-            if loan.dead:
+    def start(self, needed: Iterable[Loan], work: Work, origin: ast.AST) -> Value:
+        """Gives the loans of the task that stands for it."""
+        for loan in needed:
+            if loan.ended:
                 self.use(loan, work.node)
-        earlier = self.work.get(origin)
-        if earlier and not earlier.waited:
-            earlier.loans = join(earlier.loans, work.loans)
-        else:
-            self.work[origin] = work
-            self.unfinished.append(work)
+            else:
+                self.trace.lent.append(loan)
+        task = self.made((loan for loan in needed if not loan.ended), "task", origin)
+        if task:
+            self.trace.work.setdefault(origin, work)
+            self.set(RUNNING, together(self.state.get(RUNNING) + task))
+        return task
 
-    def wait_for_all(self) -> None:
-        for work in self.unfinished:
-            work.waited |= work.noun != "callback"
-        self.unfinished = [work for work in self.unfinished if not work.waited]
-
-    def leave_manager(self, variable: str | None, resource: Resource | None, ends: bool) -> None:
-        """A `with` item ends. `ends` is false where its block runs for ever."""
-        for work in self.unfinished:
-            work.waited |= not ends or resource in work.executor_resources
-            work.waited |= variable is not None and work.executor == variable
-            for loan in work.loans:
-                if loan.resource is resource and loan.at_risk and not work.waited:
-                    found = findings.left_running(self.function.module, loan, work.node, work.noun)
-                    self._report(found, loan)
-        if resource:
-            resource.ended = True
-        self.unfinished = [
-            work
-            for work in self.unfinished
-            if not work.waited and not all(loan.resource.ended for loan in work.loans)
-        ]
+    def running(self) -> list[Work]:
+        origins = (loan.origin for loan in self.state.get(RUNNING))
+        return [self.trace.work[each] for each in origins if each in self.trace.work]
 
     def _waits_for(self, loan: Loan) -> bool:
-        if loan.kind not in _WORK:
+        """To use a task, or a thread that has been started, is to wait for it."""
+        if "work" not in loan.kind.traits:
             return False
-        if work := self.work.get(loan.origin):
-            work.waited = True
-        elif loan.resource.site is None and not loan.path:
-            loan.resource.used = True
-        return bool(work) or loan.kind is KINDS["task"]
-
-    def _report(self, diagnostic: Diagnostic, loan: Loan) -> None:
-        self.blamed.add(loan.resource.site)
-        self.reported.setdefault((diagnostic.code, diagnostic.location.line), diagnostic)
+        if work := self.trace.work.get(loan.origin):
+            work.is_waited_for |= not loan.ended
+        elif loan.resource is STAND_IN and not loan.path:
+            self.trace.uses.append(LoanUse(loan, loan.origin))
+        return bool(work) or loan.kind.name == "task"

@@ -1,43 +1,30 @@
 """The checker's idea of a value: which resources it still needs, and through what."""
 
 import ast
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from scopeguard._compiler.checks.borrows.kinds import Kind
-from scopeguard._compiler.checks.borrows.library import KINDS
-from scopeguard._compiler.checks.borrows.names import Namespace
+from scopeguard._compiler.library import Kind
+from scopeguard._compiler.semantic.namespaces import Namespace
 
-# Forgetting a loan can only lose a finding, and these limits keep the analysis finite and linear.
+# To forget a loan can only lose a finding, and these limits keep the analysis finite and linear.
 _DEEPEST_PATH = 4
 _MOST_LOANS = 16
 
 
-@dataclass(eq=False)
-class Resource:
-    """One run of one `with` item, or the stand-in for an argument while a callee is summarised."""
+class Resource(NamedTuple):
+    """What one `with` item or one call acquires."""
 
-    name: str  # as messages give it
-    site: ast.expr | None = None  # where diagnostics point for the scope; None for a stand-in
-    statement: ast.stmt | None = None
-    strict: bool = False  # taken by `scoped`
-    closes: bool = True
-    terminal: ast.expr | None = None  # the explicit one
-    ended: bool = False
-    ended_by: ast.AST | None = None  # a call that closed it before its block ended
-    awaits_block: bool = False  # opened into a variable that a `with` names later
-    # What the code seen so far has done to it.
-    used: bool = False
-    used_once: bool = False  # to fill a cache
-    released: bool = False  # taken out of the field or container that held it
-    lent: bool = False  # to a function that we know nothing about
-    closed: bool = False
-    settled: bool = False
-    finished: set[ast.AST] = field(default_factory=set)  # origins of results that have arrived
+    site: ast.AST
+    is_scoped: bool = False
+    terminal: ast.expr | None = None  # the explicit one of `scoped`
 
 
-class Step(NamedTuple):
+# It takes the place of an argument's resource while the callee is summarised.
+STAND_IN = Resource(ast.Pass())
+
+
+class Hop(NamedTuple):
     """How a value holds another. The key is an index, dictionary key or attribute, if known."""
 
     via: Literal["item", "entry", "field", "result", "awaited"]
@@ -45,92 +32,135 @@ class Step(NamedTuple):
     owner: Namespace | None = None  # the class that has the field
 
 
-ITEM, ENTRY, RESULT, AWAITED = Step("item"), Step("entry"), Step("result"), Step("awaited")
-Path = tuple[Step, ...]
+ITEM, ENTRY, RESULT, AWAITED = Hop("item"), Hop("entry"), Hop("result"), Hop("awaited")
+Hops = tuple[Hop, ...]
 
 
-class Shape(NamedTuple):
-    """A loan apart from its resource, which is all that a callee's behaviour can depend on."""
+class Outcome(NamedTuple):
+    """A test that went one way. It is forgotten when one of its variables is bound again."""
 
-    kind: Kind
-    path: Path = ()
-    direct: bool = False
+    test: Hashable
+    truth: bool = True
+    names: frozenset[str] = frozenset()
+
+
+Outcomes = frozenset[Outcome]
 
 
 class Loan(NamedTuple):
-    """At the end of `path` there is a value of `kind`, which needs `resource`."""
+    """At the end of `path` there is a value of `kind`, which is, owns or needs `resource`."""
 
     resource: Resource
     origin: ast.AST  # where that value was made
     kind: Kind
-    path: Path = ()
-    direct: bool = False  # it is the resource itself, or whatever `as` bound
-
-    @property
-    def shape(self) -> Shape:
-        return Shape(self.kind, self.path, self.direct)
-
-    @property
-    def at_risk(self) -> bool:
-        """Whether the end of the scope breaks it."""
-        resource = self.resource
-        is_free = resource.settled or self.origin in resource.finished
-        return resource.closes and (self.direct or not is_free)
-
-    def settle(self) -> None:
-        """To wait for one result of a pool is not to wait for the others."""
-        if self.kind is KINDS["pending result"] and self.resource.site:
-            self.resource.finished.add(self.origin)
-        else:
-            self.resource.settled = True
-
-    @property
-    def dead(self) -> bool:
-        return self.resource.ended and self.at_risk
+    path: Hops = ()
+    tie: Literal["is", "owns", "needs"] = "needs"
+    sure: bool = False  # on every path to here, so that to end the value is to end the resource
+    guessed: bool = False  # that it needs the resource
+    ended: ast.AST | None = None  # the `with` item or the call that has ended the resource
+    only_if: Outcomes = frozenset()  # these held on each path that brought it here
 
     @property
     def holder(self) -> Namespace | None:
-        """The project class of the value, where the loan is in one of its fields."""
+        """The project's class of the value, where the loan is in one of its fields."""
         return self.path[0].owner if self.path else None
 
-    def derive(self, kind: str | Kind, origin: ast.AST) -> "Loan":
-        return Loan(self.resource, origin, KINDS[kind] if isinstance(kind, str) else kind)
+    def has(self, trait: str) -> bool:
+        return not self.path and trait in self.kind.traits
 
-    def reshape(self, shape: Shape, origin: ast.AST) -> "Loan":
-        unchanged = shape.kind is self.kind and len(shape.path) <= len(self.path)
-        return Loan(self.resource, self.origin if unchanged else origin, *shape)
+    def derive(self, kind: Kind, origin: ast.AST, guessed: bool = False) -> "Loan":
+        guessed |= self.guessed
+        return Loan(self.resource, origin, kind, (), "needs", False, guessed, *self[-2:])
+
+    def as_argument(self) -> "Loan":
+        """All of it that a callee's behaviour can depend on."""
+        return Loan(STAND_IN, STAND_IN.site, self.kind, self.path, self.tie, self.tie != "needs")
+
+    def come_back(self, shape: "Loan", call: ast.AST) -> "Loan":
+        """What a callee made of its stand-in, in the caller's terms."""
+        is_same = shape.kind is self.kind and len(shape.path) <= len(self.path)
+        return self._replace(
+            origin=self.origin if is_same else call,
+            kind=shape.kind,
+            path=shape.path,
+            tie=shape.tie,
+            sure=self.sure and shape.sure,
+            guessed=self.guessed or shape.guessed,
+        )
 
 
 Value = tuple[Loan, ...]
+# A variable, or else the statement or `with` item that holds a value until it is done with it.
+Holder = str | ast.AST
 
 
-def join(first: Value, second: Value) -> Value:
-    if not first or first is second:
-        return second
-    if not second:
+class Holdings(NamedTuple):
+    """The state at one step. Only what holds a loan is listed."""
+
+    values: Mapping[Holder, Value]
+    known: Outcomes = frozenset()
+
+    def get(self, holder: Holder) -> Value:
+        return self.values.get(holder, ())
+
+    def set(self, holder: Holder, value: Value) -> "Holdings":
+        if value == self.get(holder):
+            return self
+        values = {**self.values, holder: value}
+        if not value:
+            del values[holder]
+        return Holdings(values, self.known)
+
+    def join(self, other: "Holdings") -> "Holdings":
+        known = self.known & other.known
+        ours, theirs = self.known - known, other.known - known
+        values = {
+            holder: either(self.get(holder), other.get(holder), ours, theirs)
+            for holder in {**self.values, **other.values}
+        }
+        return Holdings(values, known)
+
+
+def either(
+    first: Value, second: Value, ours: Outcomes = frozenset(), theirs: Outcomes = frozenset()
+) -> Value:
+    """The value that is one or the other. Each side may come with outcomes that the other lacks."""
+    if first == second:
         return first
-    return tuple(dict.fromkeys(first + second))[-_MOST_LOANS:]
+    on_both = {loan[:6] for loan in first} & {loan[:6] for loan in second}
+    merged: dict[Loan, Outcomes] = {}
+    for value, outcomes in ((first, ours), (second, theirs)):
+        for loan in value:
+            only_if = loan.only_if | outcomes
+            if loan.only_if or (loan.sure and loan[:6] not in on_both):
+                loan = loan._replace(sure=loan.sure and loan[:6] in on_both, only_if=frozenset())
+            merged[loan] = merged.get(loan, only_if) & only_if
+    loans = (loan._replace(only_if=each) if each else loan for loan, each in merged.items())
+    return tuple(loans)[:_MOST_LOANS]
 
 
-def inside(value: Value, *steps: Step) -> Value:
+def together(loans: Iterable[Loan]) -> Value:
+    """The value that has all of these."""
+    return tuple(dict.fromkeys(loans))[-_MOST_LOANS:]
+
+
+def inside(value: Value, *hops: Hop) -> Value:
     """The value of something that holds `value`."""
-    room = _DEEPEST_PATH - len(steps)
-    return tuple(loan._replace(path=steps + loan.path) for loan in value if len(loan.path) <= room)
-
-
-def through(value: Value, step: Step) -> Value:
-    """What `value` may hold at a step."""
+    room, is_exact = _DEEPEST_PATH - len(hops), all(hop.key is not None for hop in hops)
     return tuple(
-        loan._replace(path=loan.path[1:])
+        loan._replace(path=hops + loan.path, sure=loan.sure and is_exact)
         for loan in value
-        if loan.path and _may_meet(loan.path[0], step)
+        if len(loan.path) <= room
     )
 
 
-def derived(needed: Iterable[Loan], kind: str, origin: ast.AST) -> Value:
-    """The value of something lazy that will need all of these."""
-    loans = dict.fromkeys(loan.derive(kind, origin) for loan in needed if loan.at_risk)
-    return tuple(loans)[-_MOST_LOANS:]
+def through(value: Value, hop: Hop) -> Value:
+    """What `value` may hold at a hop."""
+    return tuple(
+        loan._replace(path=loan.path[1:], sure=loan.sure and hop.key is not None)
+        for loan in value
+        if loan.path and _may_meet(loan.path[0], hop)
+    )
 
 
 def bare(value: Value) -> Value:
@@ -138,11 +168,10 @@ def bare(value: Value) -> Value:
     return tuple(loan for loan in value if not loan.path)
 
 
-def is_under(path: Path, place: Path) -> bool:
+def is_under(path: Hops, place: Hops) -> bool:
     return len(path) >= len(place) and all(map(_may_meet, path, place))
 
 
-def _may_meet(held: Step, wanted: Step) -> bool:
-    if held.via != wanted.via:
-        return False
-    return held.key is None or wanted.key is None or held.key == wanted.key
+def _may_meet(held: Hop, wanted: Hop) -> bool:
+    is_open = held.key is None or wanted.key is None
+    return held.via == wanted.via and (is_open or held.key == wanted.key)

@@ -1,127 +1,149 @@
-"""Entering one item of a `with` statement."""
+"""Where resources begin and end: `with` items, and what is opened and closed by hand."""
 
 import ast
-from typing import NamedTuple
 
-from scopeguard._compiler.checks.borrows import library, stores
-from scopeguard._compiler.checks.borrows.acquisitions import Acquisition, scoped_arguments
+from scopeguard._compiler.checks.borrows import acquisitions, places
+from scopeguard._compiler.checks.borrows.acquisitions import Acquisition
+from scopeguard._compiler.checks.borrows.conditions import recurring_tests
 from scopeguard._compiler.checks.borrows.expressions import bind, evaluate
-from scopeguard._compiler.checks.borrows.frame import Frame
-from scopeguard._compiler.checks.borrows.loans import Loan, Resource, Value, bare, join
+from scopeguard._compiler.checks.borrows.frame import RUNNING, STDOUT, Following, Frame
+from scopeguard._compiler.checks.borrows.loans import (
+    Hop,
+    Resource,
+    Value,
+    bare,
+    inside,
+    together,
+)
 from scopeguard._compiler.checks.borrows.operations import awaited
+from scopeguard._compiler.library import Kind
+from scopeguard._compiler.semantic import values
 
 
-class Entered(NamedTuple):
-    resource: Resource | None
-    variable: str | None  # that names the manager
-    expects_failure: bool
-    swallows: bool
-
-
-def enter(frame: Frame, statement: ast.stmt, item: ast.withitem, plain: bool) -> Entered:
-    namespace, target = frame.namespace, item.optional_vars
-    scoped = scoped_arguments(namespace, item.context_expr)
+def enter(frame: Frame, item: ast.withitem) -> Value:
+    """Gives what `as` binds. Until the block ends, the item holds what that will end."""
+    namespace = frame.namespace
+    scoped = acquisitions.scoped_arguments(namespace, item.context_expr)
     manager, terminal = scoped or (item.context_expr, None)
-    value = _reentered(frame, manager, evaluate(frame, manager), bool(scoped))
-    stores.undo_stores_by(frame, manager)  # a manager's exit restores what it set
-    if scoped:
-        acquired = frame.acquisitions.under_scoped(namespace, manager, terminal)
-    else:
-        acquired = frame.acquisitions.under_with(namespace, manager) if plain else None
-    if acquired is None and plain and (known := _closing_loan(value)):
-        acquired = Acquisition.of(known.kind)  # such as a process's pipe, or an argument
-    resource = None
+    value = evaluate(frame, manager)
+    for store in frame.trace.stores:
+        if store.node is manager:  # a manager's exit restores what it set
+            frame.trace.taken_out.add((store.variable, store.loan.resource))
+    ending = _enter_again(frame, manager, value, bool(scoped))
+    value = tuple(loan for loan in value if not loan.ended and loan.kind.name != "coroutine")
+    value += awaited(frame, tuple(loan for loan in value if loan.path), manager)
+    acquired = None
+    if scoped and frame.following is not Following.NOTHING:
+        acquired = acquisitions.under_scoped(frame.effects, namespace, manager, terminal)
+    elif frame.follows_plain:
+        acquired = acquisitions.under_with(frame.effects, namespace, manager)
     if acquired:
-        site = target or manager
-        name = stores.quoted(manager if isinstance(site, ast.Tuple) else site) or "the resource"
-        resource = Resource(name, site, statement, bool(scoped), acquired.closes, terminal)
-        value = _take_over(frame, value, resource, site)
-        _bind_manager(frame, manager, Loan(resource, site, acquired.kind, direct=True))
-        if acquired.bound[0].kind.noun == "path":
-            value = ()  # a folder made inside another is not that one
-        value = join(value, tuple(Loan(resource, site, *shape) for shape in acquired.bound))
-    if target is not None:
-        _bind_target(frame, target, value, bool(scoped))
-    callee = manager.func if isinstance(manager, ast.Call) else manager
-    return Entered(
-        resource,
-        getattr(target or manager, "id", None),
-        namespace.is_listed(callee, library.EXPECTS_FAILURE),
-        namespace.is_listed(callee, library.SWALLOWERS),
-    )
+        earlier = next((loan.resource for loan in ending if loan.tie == "is"), None)
+        resource = Resource(item, bool(scoped), terminal) if scoped or not earlier else earlier
+        own = (acquired.loan(resource),)
+        if resource is not earlier:
+            _begin(frame, resource)
+            if name := getattr(acquisitions.ended_with(namespace, manager), "id", None):
+                frame.set(
+                    name, together(frame.state.get(name) + (() if acquired.kind.guessed else own))
+                )
+            if not scoped and _may_be_stdout(frame, manager):
+                frame.set(STDOUT, (own[0]._replace(sure=False),))
+        ending += own
+        entered = acquired.entered(resource)
+        # A folder that is made inside another is not that one.
+        value = entered if acquired.bound else together(value + entered)
+    frame.set(item, together(ending))
+    return value
 
 
-def opened_for_block(frame: Frame, target: ast.expr, value: ast.expr, plain: bool) -> Value:
-    """For `f = open(path)` before `with f:`, so that what is made from it between is followed."""
-    if not (plain and isinstance(target, ast.Name) and target.id in frame.function.manager_names):
-        return ()
-    acquired = frame.acquisitions.under_with(frame.namespace, value)
-    if acquired is None or acquired.kind.needs is None or not isinstance(value, ast.Call):
-        return ()
-    return (Loan(Resource(target.id, awaits_block=True), value, acquired.kind, direct=True),)
-
-
-def _take_over(frame: Frame, value: Value, resource: Resource, site: ast.expr) -> Value:
-    """From here on, and on this path only, what was opened earlier belongs to this block."""
-    earlier = {loan.resource for loan in bare(value) if loan.direct and loan.resource.awaits_block}
-    for name in [name for each in earlier for name in frame.variables.holders[each]]:
-        moved = (
-            loan._replace(resource=resource, origin=site if loan.direct else loan.origin)
-            if loan.resource in earlier
-            else loan
-            for loan in frame.variables.get(name)
-        )
-        frame.variables.set(name, tuple(moved))
-    return tuple(loan for loan in value if loan.resource not in earlier)
-
-
-def _reentered(frame: Frame, manager: ast.expr, value: Value, strict: bool) -> Value:
-    """Enter a value that already needs a resource, and give the loans that `as` inherits."""
-    closer = _closed_by(frame, manager)
+def _enter_again(frame: Frame, manager: ast.expr, value: Value, is_scoped: bool) -> Value:
+    """Enter a value that already has loans, and give those that its exit will end."""
+    ending, is_closing = [], values.is_closing(frame.namespace, manager)
     for loan in bare(value):
         kind = loan.kind
-        if loan.dead and (kind.needs is None or not kind.needs_for("__enter__")):
-            # Many managers can be entered again, and nothing shows that this one cannot.
-            if isinstance(manager, ast.Name):
-                frame.forget(manager.id, loan.resource)
-        elif loan.dead:
+        if kind.name == "coroutine" or (loan.ended and "__enter__" in kind.needs):
             frame.use(loan, manager)
-        elif closer or (_exit_closes(loan) and (strict or kind.needs is not None)):
-            frame.end_early(loan, manager, "this block closes it too")
-    awaited(frame, tuple(loan for loan in value if loan.kind.noun == "coroutine"), manager)
-    return tuple(loan for loan in value if not loan.dead and loan.kind.noun != "coroutine")
+        elif loan.ended:
+            frame.revive(loan)  # many managers can be entered again, and this one may be such
+        elif is_closing or (kind.with_ends and (is_scoped or not kind.guessed)):
+            if loan.resource.is_scoped and loan.tie == "is":
+                frame.end(loan, manager, "this block closes it too")
+            elif loan.sure and loan.tie != "needs":
+                ending.append(loan)
+    return tuple(ending)
 
 
-def _closed_by(frame: Frame, manager: ast.expr) -> ast.expr | None:
-    """`x`, for `closing(x)`."""
-    if isinstance(manager, ast.Call) and frame.namespace.qualified(manager.func) in library.CLOSERS:
-        return next(iter(manager.args), None)
-    return None
+def _may_be_stdout(frame: Frame, manager: ast.expr) -> bool:
+    """Not if a test is made twice, since the later one may keep the two cases apart."""
+    sides = [manager.body, manager.orelse] if isinstance(manager, ast.IfExp) else []
+    is_one = any(frame.namespace.dotted(each) == STDOUT for each in sides)
+    return is_one and not recurring_tests(frame.function)
 
 
-def _exit_closes(loan: Loan) -> bool:
-    return loan.kind.exit_closes and "__exit__" in loan.kind.terminals
-
-
-def _closing_loan(value: Value) -> Loan | None:
-    streams = (loan for loan in bare(value) if loan.kind.noun in ("file", "stream"))
-    return next(streams, None)
-
-
-def _bind_manager(frame: Frame, manager: ast.expr, loan: Loan) -> None:
-    """After `with f:` or `with closing(f):`, the variable that held the resource is spent too."""
-    manager = _closed_by(frame, manager) or manager
-    if isinstance(manager, ast.NamedExpr):
-        manager = manager.target
-    if isinstance(manager, ast.Name) and loan.kind.needs is not None and loan.resource.closes:
-        frame.variables.set(manager.id, join(frame.variables.get(manager.id), (loan,)))
-
-
-def _bind_target(frame: Frame, target: ast.expr, value: Value, strict: bool) -> None:
+def bind_entered(frame: Frame, target: ast.expr, value: Value) -> None:
     if isinstance(target, (ast.Tuple, ast.List)):
         value = tuple(loan for loan in value if loan.path)  # a part of it is not the resource
     bind(frame, target, value, target)
-    place = stores.place_of(frame.namespace, target)
-    if place and not strict:  # `with open(path) as self.file` parks it on purpose
-        for loan in frame.variables.get(place.variable):
-            stores.note_lent(frame, place.variable, loan)
+    place = places.place_of(frame, target)
+    for loan in value if place and place.path else ():  # `as self.file` parks it on purpose
+        places.put_to_work(frame, ast.Name(place.variable if place else ""), loan)
+
+
+def leave(frame: Frame, item: ast.withitem, is_failing: bool) -> None:
+    ending = [loan for loan in frame.state.get(item) if not frame.trace.is_free(loan)]
+    resources = dict.fromkeys(loan.resource for loan in ending)
+    names = (getattr(each, "id", None) for each in (item.optional_vars, item.context_expr))
+    waited_for = {*resources, *filter(None, names)}
+    for work in frame.running():
+        work.is_waited_for |= not waited_for.isdisjoint(work.starter)
+    frame.set(item, ())
+    for resource in resources:
+        frame.trace.blocks[resource] = item
+        frame.end_everywhere(resource, item)
+    running = frame.state.get(RUNNING)
+    if not is_failing:
+        frame.trace.left_running += (loan for loan in running if loan.ended is item)
+    frame.set(RUNNING, tuple(loan for loan in running if not loan.ended))
+
+
+def opened_by_hand(frame: Frame, target: ast.expr, value: ast.expr, is_closed_here: bool) -> Value:
+    """The loans that `f = open(path)` adds."""
+    namespace = frame.namespace
+    call = value.value if isinstance(value, ast.Await) else value
+    if not (frame.follows_plain and isinstance(call, ast.Call)):
+        return ()
+    if isinstance(target, ast.Tuple):
+        rows = values.rows_of(namespace, call)
+        parts = next((row.opens_each for row in rows if row.opens_each), ())
+        loans: Value = ()
+        for position, (part, name) in enumerate(zip(target.elts, parts, strict=False)):
+            loans += inside(_fresh(frame, frame.kind(name), part), Hop("item", position))
+        return loans
+    kind = acquisitions.opened_by(namespace, call)
+    if kind is None and is_closed_here:
+        kind = acquisitions.by_hand(frame.effects, namespace, call)
+        if kind is None and frame.following is Following.UNKNOWN_TOO:
+            kind = frame.kind("unknown")
+    if kind and kind.collector_ends and isinstance(target, ast.Name):
+        frame.collected.add(call)
+    return _fresh(frame, kind, call) if kind else ()
+
+
+def note_closing(frame: Frame, closed: ast.expr) -> None:
+    """A variable is about to be closed whose value came from elsewhere, as a parameter's does."""
+    is_new = frame.follows_plain and isinstance(closed, ast.Name) and not frame.state.get(closed.id)
+    if is_new and (kind := acquisitions.by_hand(frame.effects, frame.namespace, closed)):
+        frame.set(vars(closed)["id"], _fresh(frame, kind, closed))
+
+
+def _fresh(frame: Frame, kind: Kind, site: ast.expr) -> Value:
+    if not (kind.needs or kind.attributes or kind.traits):
+        return ()
+    _begin(frame, Resource(site))
+    return (Acquisition(kind).loan(Resource(site)),)
+
+
+def _begin(frame: Frame, resource: Resource) -> None:
+    """What an earlier round of a loop left open is another resource, which we no longer follow."""
+    frame.change(lambda loan: loan.resource == resource and not loan.ended)

@@ -2,50 +2,43 @@
 
 import ast
 
-from scopeguard._compiler.checks.borrows import library
-from scopeguard._compiler.checks.borrows.effects import Effect, effect_of_method
-from scopeguard._compiler.checks.borrows.frame import Frame, Work
-from scopeguard._compiler.checks.borrows.library import KINDS
+from scopeguard._compiler.checks.borrows.frame import Frame
 from scopeguard._compiler.checks.borrows.loans import (
     AWAITED,
-    ENTRY,
     ITEM,
     RESULT,
+    Hop,
     Loan,
-    Step,
     Value,
     bare,
-    derived,
     inside,
-    join,
     through,
 )
-from scopeguard._compiler.checks.borrows.names import receiver_of
+from scopeguard._compiler.checks.borrows.places import constant
+from scopeguard._compiler.checks.borrows.trace import Effect, Work, effect_of_method
 
-_SPECIAL_METHODS = {"[]": "__getitem__", "[:]": "__getitem__"}
 _ITERATION = ("__iter__", "__next__", "__aiter__", "__anext__")
+# Beside a slice, these make NumPy copy, or may.
+_GATHERS = (ast.List, ast.Compare, ast.Name, ast.Call, ast.Attribute, ast.Subscript)
 
 
 def apply(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
     """Carry out on a loan what a callee does with it, apart from storing it."""
-    if effect.once and loan.resource.site is None and not frame.is_deferring:
-        loan.resource.used_once = True
-    elif effect.would_use(loan):
-        frame.use(loan, node)
+    if effect.uses:
+        frame.use(loan, node, effect.guessed, effect.once)
     elif effect.lends:
         frame.lend((loan,), node)
-    if effect.settles and not frame.is_deferring:
-        loan.settle()
-    if effect.closes:
-        frame.end_early(loan, node, "this call closes it")
+    if effect.frees and not loan.ended:
+        frame.free(loan)
+    if effect.ends:
+        frame.end(loan, node, "this call closes it")
     if effect.starts_work:
-        is_thread = loan.kind is KINDS["thread"]
-        starter = getattr(receiver_of(node), "id", None) if isinstance(node, ast.Call) else None
-        work = Work((loan,), node, "work started here", starter)
-        frame.start(work, loan.origin if is_thread else node)
-    if loan.dead and effect.uses:
+        receiver = getattr(getattr(getattr(node, "func", None), "value", None), "id", "")
+        origin = loan.origin if loan.has("work") else node
+        frame.start((loan,), Work(node, "work started here", (receiver,)), origin)
+    if loan.ended and effect.uses:
         return ()  # one finding is enough
-    return tuple(loan.reshape(shape, node) for shape in effect.returns)
+    return tuple(loan.come_back(each, node) for each in effect.returns)
 
 
 def operate(frame: Frame, value: Value, method: str, node: ast.AST) -> Value:
@@ -53,41 +46,40 @@ def operate(frame: Frame, value: Value, method: str, node: ast.AST) -> Value:
     result: Value = ()
     for loan in value:
         if not loan.path:
-            result = join(result, _operate_on(frame, loan, method, node))
+            result += _operate_on(frame, loan, method, node)
         elif loan.holder:
-            name = _SPECIAL_METHODS.get(method, method)
-            effect = effect_of_method(frame.effects, loan.holder, name, loan.shape)
-            result = join(result, apply(frame, effect, loan, node))
+            name = "__getitem__" if method in ("[]", "[:]") else method
+            result += apply(
+                frame, effect_of_method(frame.effects, loan.holder, name, loan), loan, node
+            )
     return result
 
 
 def _operate_on(frame: Frame, loan: Loan, method: str, node: ast.AST) -> Value:
     kind = loan.kind
-    if kind is KINDS["thread"] and method == "start":
-        frame.start(Work((loan,), node, "thread"), loan.origin)
+    if kind.name == "thread" and method == "start":
+        frame.start((loan,), Work(node, "thread", ()), loan.origin)
         return ()
-    if kind is KINDS["thread"] and method in ("join", "cancel"):
-        frame.lend((loan,), node)
-        return ()
-    if method in kind.terminals:
-        frame.end_early(loan, node, f"`{method}()` is its terminal")
-    if method in kind.settles and not loan.resource.ended and not frame.is_deferring:
-        loan.settle()
-    if kind.needs_for(method) and method not in kind.revives:
-        frame.use(loan, node)
-        if loan.dead:
+    if kind.ends_with(method):
+        frame.end(loan, node, f"`{method}()` is its terminal")
+    if (method in kind.settles or method in kind.detaches) and not loan.ended:
+        frame.free(loan)
+    if method in kind.revives:
+        frame.revive(loan)
+    elif kind.needs_for(method):
+        frame.use(loan, node, kind.is_guess(method))
+        if loan.ended:
             return ()
-    if method not in kind.results:
-        return ()
-    result = (loan.derive(kind.results[method], node),)
-    if method in library.LISTERS:
-        return result + inside((loan.derive(kind, node),), ITEM)
-    return inside(result, ITEM) if method in library.SPLITTERS else result
+    given = kind.gives.get(method, "data")
+    result = frame.made((loan,), given, node) if given != "data" else ()
+    if loan.has("path") and given.startswith("["):  # a listing is lazy too
+        result += frame.made((loan,), "iterator", node)
+    return result
 
 
 def call_value(frame: Frame, value: Value, node: ast.AST) -> Value:
-    result = join(operate(frame, value, "__call__", node), through(value, RESULT))
-    return tuple(loan for loan in result if not loan.dead or not bare(value))
+    result = operate(frame, value, "__call__", node) + through(value, RESULT)
+    return tuple(loan for loan in result if not (loan.ended and bare(value)))
 
 
 def awaited(frame: Frame, value: Value, node: ast.AST) -> Value:
@@ -97,42 +89,42 @@ def awaited(frame: Frame, value: Value, node: ast.AST) -> Value:
 
 def attribute(frame: Frame, value: Value, name: str, node: ast.AST) -> Value:
     """The loans of `value.name`, where that is not called at once."""
-    result = through(value, Step("field", name))
+    result = through(value, Hop("field", name))
     for loan in value:
         if not loan.path:
-            result = join(result, _own_attribute(frame, loan, name, node))
+            result += _own_attribute(frame, loan, name, node)
         elif loan.holder and (method := loan.holder.method(name)):
-            effect = effect_of_method(frame.effects, loan.holder, name, loan.shape)
-            if method.is_property:
-                result = join(result, apply(frame, effect, loan, node))
-            else:
-                # A method that hands `self` on shows nothing about any one field.
-                result = join(result, as_function(effect._replace(lends=False), loan, node))
+            effect = effect_of_method(frame.effects, loan.holder, name, loan)
+            if method.is_decorated("makes_property"):
+                result += apply(frame, effect, loan, node)
+            else:  # a method that hands `self` on shows nothing about any one field
+                result += as_function(frame, effect._replace(lends=False), loan, node)
     return result
 
 
-def as_function(effect: Effect, loan: Loan, node: ast.AST) -> Value:
+def as_function(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
     """The loans of a function that has this effect on something that it captured."""
-    results = inside(tuple(loan.reshape(shape, node) for shape in effect.returns), RESULT)
-    needs = effect.uses or effect.lends or effect.starts_work
-    return (loan.derive("function", node), *results) if needs else results
+    results = inside(tuple(loan.come_back(each, node) for each in effect.returns), RESULT)
+    if effect.ends or effect.keeps:
+        frame.lend((loan,), node)
+    own = loan.derive(frame.kind("function"), node, effect.guessed or not effect.uses)
+    return (own, *results) if effect.needs else results
 
 
 def _own_attribute(frame: Frame, loan: Loan, name: str, node: ast.AST) -> Value:
     kind = loan.kind
-    if name in kind.attributes or ("*" in kind.attributes and not name.startswith("__")):
-        given = kind.attributes.get(name, kind.attributes.get("*"))
-        if given == "attribute" and not kind.needs_for(name):
+    given = kind.attributes.get(name, None if name.startswith("__") else kind.attributes.get("*"))
+    if kind.ends_with(name):
+        frame.lend((loan,), node)  # whoever gets the method keeps the object, and will end it
+    if given is None or given == "attribute":
+        is_method = name in kind.needs or (given and kind.needs_for(name))
+        made = loan.derive(frame.kind(given or "function"), node, kind.is_guess(name))
+        return (made,) if is_method else ()
+    if given == "data" or name not in kind.attributes:  # a field of a row, or a column of a view
+        frame.use(loan, node)
+        if loan.ended or given == "data":
             return ()
-        if given in (None, "array") and kind is not KINDS["array"]:
-            frame.use(loan, node)
-            if loan.dead:
-                return ()
-        return () if given is None else (loan.derive(given, node),)
-    is_method = name in kind.methods if kind.needs is None else True
-    if is_method and kind.needs_for(name):
-        return (loan.derive("function", node),)
-    return ()
+    return frame.made((loan,), given, node)
 
 
 def elements(frame: Frame, value: Value, node: ast.AST) -> Value:
@@ -140,48 +132,41 @@ def elements(frame: Frame, value: Value, node: ast.AST) -> Value:
     result = through(value, ITEM)
     for loan in value:
         if not loan.path and loan.kind.needs_for("__iter__"):
-            frame.use(loan, node)
-            if "__next__" in loan.kind.results and not loan.dead:
-                result = join(result, (loan.derive(loan.kind.results["__next__"], node),))
-        elif loan.holder and is_iterated_through(frame, loan):
+            frame.use(loan, node, loan.kind.is_guess("__iter__"))
+            if "__next__" in loan.kind.gives and not loan.ended:
+                result += frame.made((loan,), loan.kind.gives["__next__"], node)
+        elif is_iterated_through(frame, loan):
             frame.use(loan, node)
     return result
 
 
 def is_iterated_through(frame: Frame, loan: Loan) -> bool:
     """Whether iterating over one of the project's objects needs the loan in its field."""
-    return needed_by_methods(frame, loan, _ITERATION)
+    return is_needed_by(frame, loan, _ITERATION)
 
 
-def needed_by_methods(frame: Frame, loan: Loan, names: tuple[str, ...]) -> bool:
-    assert loan.holder is not None
-    effects = (effect_of_method(frame.effects, loan.holder, name, loan.shape) for name in names)
-    return any(each.uses or any(not shape.path for shape in each.returns) for each in effects)
+def is_needed_by(frame: Frame, loan: Loan, methods: tuple[str, ...]) -> bool:
+    cls = loan.holder
+    effects = (effect_of_method(frame.effects, cls, name, loan) for name in methods if cls)
+    return any(each.uses or bare(each.returns) for each in effects)
 
 
 def indexed(frame: Frame, value: Value, index: ast.expr, node: ast.AST) -> Value:
     parts = index.elts if isinstance(index, ast.Tuple) else [index]
-    if any(map(_is_slice, parts)) and not any(isinstance(part, _GATHERS) for part in parts):
-        return join(operate(frame, value, "[:]", node), inside(through(value, ITEM), ITEM))
-    key = index.value if isinstance(index, ast.Constant) else None
-    held = join(through(value, Step("item", key)), through(value, ENTRY._replace(key=key)))
+    has_slice = any(isinstance(part, ast.Slice) or constant(part) is ... for part in parts)
+    if has_slice and not any(isinstance(part, _GATHERS) for part in parts):
+        return operate(frame, value, "[:]", node) + inside(through(value, ITEM), ITEM)
+    key = constant(index)
+    held = through(value, Hop("item", key)) + through(value, Hop("entry", key))
     if isinstance(index, ast.UnaryOp):  # counted from the end of a tuple whose length we lack
         held = through(tuple(loan for loan in value if loan.path[:1] == (ITEM,)), ITEM)
-    own = operate(frame, value, "[]", node)
     if isinstance(key, str):  # a field of a structured array
-        own = join(own, tuple(loan for loan in bare(value) if loan.kind is KINDS["array"]))
-    return join(own, held)
+        held += tuple(loan for loan in value if loan.has("array") and loan.has("memory"))
+    return operate(frame, value, "[]", node) + held
 
 
-# Beside a slice, these make NumPy copy, or may.
-_GATHERS = (ast.List, ast.Compare, ast.Name, ast.Call, ast.Attribute, ast.Subscript)
-
-
-def _is_slice(index: ast.expr) -> bool:
-    return isinstance(index, ast.Slice) or getattr(index, "value", None) is ...
-
-
-def path_below(value: Value, node: ast.AST) -> Value:
-    """The loans of a string or path that starts with this one."""
-    folders = (loan for loan in bare(value) if loan.kind is not KINDS["temporary name"])
-    return derived((loan for loan in folders if loan.kind.noun == "path"), "path", node)
+def path_below(frame: Frame, value: Value, rest: object, node: ast.AST) -> Value:
+    """The loans of a path with more text after it. `folder + ".zip"` is beside the folder."""
+    goes_in = isinstance(rest, str) and rest.startswith(("/", "\\"))
+    names = ("path", "folder") if goes_in else ("path",)
+    return frame.made((loan for loan in bare(value) if loan.kind.name in names), "path", node)
