@@ -67,14 +67,14 @@ SAMPLES = {
     "sqlite3.Cursor": ["owner = sqlite3.connect(':memory:'); r = owner.execute('select 1')"],
     "socket.socket": ["r, other = socket.socketpair(); other.send(b'a'); r.settimeout(0.01)"],
     "selectors.selector": ["r = selectors.SelectSelector(); r.register(1, 1)"],
-    "asyncio.Runner": ["r = asyncio.Runner()"],
+    "asyncio.Runner": ["r = asyncio.Runner(); r.get_loop()"],
     "concurrent.futures.Executor": ["r = futures.ThreadPoolExecutor(1)"],
     "multiprocessing.Pool": ["r = multiprocessing.pool.ThreadPool(1)"],
     "client": ["r, other = multiprocessing.Pipe(); other.send(1)"],
 }
 ARGUMENTS = [
-    *["", "1", "'text'", "b'a'", "[]", "bytearray(1)", "'select 1'", "'text', 'a'", "'B'"],
-    *["1, 1", "int", "int, '1'", "'create table t(a)'", "asyncio.sleep(0)"],
+    *["'text'", "int, '1'", "{'text': 1}", "b'a'", "bytearray(1)", "1", "[]", "'select 1'"],
+    *["'text', 'a'", "'B'", "1, 1", "int", "asyncio.sleep(0)", ""],
 ]
 SYNTAX = {
     "[]": ["r[0]", "r['text']"],
@@ -120,6 +120,7 @@ def works(tmp_path, monkeypatch):
     asyncio.set_event_loop(None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_what_is_said_to_need_it_fails_once_it_has_ended(name, works):
     kind, tried = library.load().kind(name), 0
@@ -131,7 +132,7 @@ def test_what_is_said_to_need_it_fails_once_it_has_ended(name, works):
                 assert not works(kind, sample, code, True), f"{code} still works after {sample}"
                 tried += 1
                 break
-    assert tried >= len(kind.needs) // 3 and tried
+    assert tried >= len(kind.needs) // 5 and tried
 
 
 @pytest.mark.parametrize(

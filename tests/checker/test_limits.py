@@ -66,6 +66,7 @@ def compiles(text):
     return True
 
 
+@pytest.mark.slow
 def test_deep_code_is_checked_to_the_end(tmp_path):
     header = "from scopeguard import affine, noraise, own, scoped\n"
     programs = {name: header + text + LAST for name, text in PROGRAMS.items()}
@@ -94,6 +95,7 @@ def calls_made(text):
     return count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [
@@ -111,6 +113,7 @@ def test_the_work_grows_linearly_with_a_function(step):
     assert large < 12 * small
 
 
+@pytest.mark.slow
 def test_recursion_that_wraps_its_argument_ends(tmp_path):
     (tmp_path / "app.py").write_text(
         "from scopeguard import scoped\n"

@@ -9,7 +9,7 @@ from scopeguard._compiler.semantic.namespaces import Namespace
 
 # To forget a loan can only lose a finding, and these limits keep the analysis finite and linear.
 _DEEPEST_PATH = 4
-_MOST_LOANS = 16
+_MOST_LOANS = 8
 
 
 class Resource(NamedTuple):
@@ -127,6 +127,9 @@ def either(
     """The value that is one or the other. Each side may come with outcomes that the other lacks."""
     if first == second:
         return first
+    both = dict.fromkeys(first + second)
+    if not (ours or theirs or any(loan.sure or loan.only_if for loan in both)):
+        return tuple(both)[:_MOST_LOANS]
     on_both = {loan[:6] for loan in first} & {loan[:6] for loan in second}
     merged: dict[Loan, Outcomes] = {}
     for value, outcomes in ((first, ours), (second, theirs)):
