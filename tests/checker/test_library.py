@@ -79,6 +79,7 @@ ARGUMENTS = [
 SYNTAX = {
     "[]": ["r[0]", "r['text']"],
     "[:]": ["r[:1]"],
+    "map": ["r.map(int, '1')"],
     "__iter__": ["list(r)"],
     "__next__": ["next(r)"],
     "__len__": ["len(r)"],

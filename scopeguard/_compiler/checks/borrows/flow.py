@@ -14,6 +14,7 @@ from scopeguard._compiler.checks.borrows.loans import (
     AWAITED,
     ITEM,
     STAND_IN,
+    Holder,
     Holdings,
     Loan,
     Outcome,
@@ -34,7 +35,7 @@ from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import has_role, rows_for
-from scopeguard._compiler.syntax.statements import FUNCTIONS, WITHS, own_statements
+from scopeguard._compiler.syntax.statements import FUNCTIONS, LOOPS, WITHS, own_statements
 
 _MANY_VARIABLES = 6  # with more, it pays to find out which are dead
 
@@ -118,13 +119,14 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
     def _without_dead(self, state: Holdings, step: Step) -> Holdings:
         if len(state.values) <= _MANY_VARIABLES:
             return state
-        own = self.function.scope.bindings
-        kept = {
-            holder: value
-            for holder, value in state.values.items()
-            if holder not in own or self.liveness.is_live_before(str(holder), step)
-        }
+        kept = {each: value for each, value in state.values.items() if self._is_live(each, step)}
         return state._replace(values=kept)
+
+    def _is_live(self, holder: Holder, step: Step) -> bool:
+        if isinstance(holder, (*LOOPS, ast.Match)):
+            return holder is step.statement or holder in step.loops
+        is_own = holder in self.function.scope.bindings
+        return not is_own or self.liveness.is_live_before(str(holder), step)
 
     def _doubt_fallbacks(self) -> None:
         """Which line raises this type is unknown, so the variable may still have its old value."""
