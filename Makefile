@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 NATIVE_SOURCES := setup.py $(shell find scopeguard/_runtime -name '*.py' -o -name '*.pxd' -o -name '*.[ch]')
 export SCOPEGUARD_REQUIRE_NATIVE := 1
 
-.PHONY: demo test test-all lint bench native
+.PHONY: demo test test-all floors lint bench native
 
 demo: native
 	$(BIN)/scopeguard run examples/tour.py
@@ -15,6 +15,10 @@ test: $(VENV)/with-test native
 
 test-all: $(VENV)/with-test native
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# Builds and tests with the oldest releases that pyproject.toml allows.
+floors: native
+	.ci/check-floors build/floors -m "not slow" $(ARGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .

@@ -1,12 +1,16 @@
 """Ways to see what the arena did."""
 
+import importlib
 import json
 
 import numpy as np
-from numpy._core.multiarray import get_handler_name
 
 from scopeguard import region_stats
 from tests.modes import dedent, load, python
+
+_CORE = "numpy.core" if np.__version__.startswith("1.") else "numpy._core"
+multiarray = importlib.import_module(f"{_CORE}.multiarray")
+get_handler_name = multiarray.get_handler_name
 
 N = 4096  # elements: enough for the arena to take the array
 BYTES = N * 8

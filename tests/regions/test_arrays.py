@@ -9,11 +9,9 @@ import weakref
 
 import numpy as np
 import pytest
-from numpy._core import _multiarray_umath
-from numpy._core.multiarray import get_handler_name
 
 from scopeguard import region
-from tests.regions.support import BYTES, N, holds, in_region
+from tests.regions.support import BYTES, N, get_handler_name, holds, in_region, multiarray
 
 MB = 1 << 20
 
@@ -145,7 +143,7 @@ def set_handler(capsule):
     pointer_in = python_api(
         "PyCapsule_GetPointer", ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p
     )
-    function = pointer_in(_multiarray_umath._ARRAY_API, None)[304]  # PyDataMem_SetHandler
+    function = pointer_in(multiarray._ARRAY_API, None)[304]  # PyDataMem_SetHandler
     return ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(function)(capsule)
 
 

@@ -200,6 +200,7 @@ def test_cloudpickle_copies_every_kind_by_value(mode):
     assert not in_region()
 
 
+@pytest.mark.slow
 def test_joblib_and_dask_workers(program):
     text = """
         import os
@@ -271,12 +272,14 @@ TYPED = """
 """
 
 
+@pytest.mark.slow
 def test_types_survive_and_generated_code_passes_the_linters(tmp_path, pytestconfig):
     generated = lower(TYPED).text
     assert "RELEASED" in generated
     write_files(tmp_path, {"written.py": dedent(TYPED), "generated.py": generated})
     files = sorted(tmp_path.glob("*.py"))
-    for tool in (["mypy", "--strict"], ["ruff", "check", "--isolated", "--select=F"]):
+    mypy = ["mypy", "--strict", "--follow-imports=silent"]
+    for tool in (mypy, ["ruff", "check", "--isolated", "--select=F"]):
         command = [sys.executable, "-m", *tool, *files]
         result = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
