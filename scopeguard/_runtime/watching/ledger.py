@@ -86,6 +86,7 @@ class Ledger:
     def __init__(self) -> None:
         self.raises = True  # False in report mode, where a harmed loop goes on as if unwatched
         self.listeners: list[Callable[[LoopFinding], object]] = []  # each hears of a pair once
+        self.repeat_listeners: list[Callable[[LoopFinding], object]] = []  # of each later hit
         self._findings: dict[tuple[Line, Line | None], LoopFinding] = {}
         self._mutex = new_mutex()
 
@@ -108,12 +109,13 @@ class Ledger:
 
     def record(self, finding: LoopFinding, complaint: str) -> LockError | None:
         """Count one hit. In the raising mode, return the error that the loop must raise."""
-        if self.merge(finding):
-            for listener in self.listeners.copy():
-                try:  # noqa: SIM105
-                    listener(finding)
-                except Exception:  # a broken log handler must not change what the program does
-                    pass
+        listeners = self.listeners if self.merge(finding) else self.repeat_listeners
+        known = self._findings.get((finding.loop, finding.change), finding)
+        for listener in listeners.copy():
+            try:  # noqa: SIM105
+                listener(known)
+            except Exception:  # a broken log handler must not change what the program does
+                pass
         if not self.raises:
             return None
         error = LockError(f"{finding.describe(complaint)}. {finding.advice}")
