@@ -5,6 +5,7 @@ import pytest
 from tests.checker import cases
 
 PLAIN = list(cases.read("returns", "uses", "stores"))
+BY_HAND = list(cases.read("closes"))
 SCOPED = list(cases.read("scoped"))
 
 
@@ -12,7 +13,7 @@ def each(listed):
     return pytest.mark.parametrize("case", listed, ids=lambda case: case.title)
 
 
-@each(PLAIN + SCOPED)
+@each(PLAIN + BY_HAND + SCOPED)
 def test_check(case):
     assert bool(case.marked) != (": clean: " in case.title)
     assert cases.found(case.text) == case.marked

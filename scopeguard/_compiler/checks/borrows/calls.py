@@ -37,6 +37,10 @@ def invoke(frame: Frame, call: Invocation) -> Value:
         is_local = isinstance(call.function, ast.Name) and not namespace.dotted(call.function)
         if not (is_local or frame.trace.stores):
             return ()  # it cannot even have captured one
+    for loan in (*call.receiver, *call.passed):
+        if loan.path and isinstance(loan.resource.site, ast.Attribute):
+            frame.revive(loan)  # an object knows best what to do about a field that it has closed
+            return ()
     if isinstance(node, ast.Call) and node.func is call.function:
         rows = values.rows_of(namespace, node)
     else:

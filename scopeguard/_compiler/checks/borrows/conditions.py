@@ -52,7 +52,8 @@ def recurring_tests(function: Namespace) -> frozenset[object]:
     """Those worth remembering: made twice, or made of a variable that is given a constant."""
     seen: Counter[object] = Counter()
     pending = [each.test for each in function.statements() if isinstance(each, ast.If | ast.While)]
-    values = (getattr(each, "value", None) for each in function.statements())
+    values = [getattr(each, "value", None) for each in function.statements()]
+    values += (item.context_expr for block in function.scope.withs for item in block.items)
     pending += (each.test for each in values if isinstance(each, ast.IfExp))
     for test in pending:
         subject, _ = polarity(test)
@@ -96,6 +97,8 @@ def _narrow(frame: Frame, subject: ast.expr, truth: bool, else_raises: bool) -> 
         if truth == (question in _OPEN) and not else_raises:
             tested = arguments[0] if arguments else getattr(asked, "value", None)
             _drop(frame, tested, lambda loan: bool(loan.ended) or loan.resource is STAND_IN)
+            # What was closed by hand may be the same object under another name.
+            frame.change(lambda loan: isinstance(loan.ended, ast.Call) and question in _CLOSED)
         return True
     if isinstance(subject, (ast.Name, ast.Attribute)):
         return truth or _drop(frame, subject, lambda loan: True)

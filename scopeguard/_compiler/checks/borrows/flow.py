@@ -98,7 +98,8 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
 
     def interrupted(self, step: Step, before: Holdings, after: Holdings | None) -> Holdings | None:
         handler = next(edge.target for edge in step.edges if edge.kind is EdgeKind.RAISE)
-        if step.action is Action.EXIT or not self._may_go_on(handler):
+        is_exit = step.action is Action.RUN and step.edges[0].remote  # as `os._exit` is
+        if is_exit or step.action is Action.EXIT or not self._may_go_on(handler):
             return None
         # A value that was on its way out is dropped.
         leaving = [each for each in before.values if isinstance(each, ast.Return)]

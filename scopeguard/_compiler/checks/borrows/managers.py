@@ -111,15 +111,13 @@ def opened_by_hand(frame: Frame, target: ast.expr, value: ast.expr, is_closed_he
     """The loans that `f = open(path)` adds."""
     namespace = frame.namespace
     call = value.value if isinstance(value, ast.Await) else value
-    if not (frame.follows_plain and isinstance(call, ast.Call)):
+    if not frame.follows_plain:
         return ()
     if isinstance(target, ast.Tuple):
-        rows = values.rows_of(namespace, call)
-        parts = next((row.opens_each for row in rows if row.opens_each), ())
-        loans: Value = ()
-        for position, (part, name) in enumerate(zip(target.elts, parts, strict=False)):
-            loans += inside(_fresh(frame, frame.kind(name), part), Hop("item", position))
-        return loans
+        parts = enumerate(_parts_opened(frame, target, call))
+        return tuple(loan for place, part in parts for loan in inside(part, Hop("item", place)))
+    if not isinstance(call, ast.Call):
+        return ()
     kind = acquisitions.opened_by(namespace, call)
     if kind is None and is_closed_here:
         kind = acquisitions.by_hand(frame.effects, namespace, call)
@@ -130,11 +128,23 @@ def opened_by_hand(frame: Frame, target: ast.expr, value: ast.expr, is_closed_he
     return _fresh(frame, kind, call) if kind else ()
 
 
+def _parts_opened(frame: Frame, target: ast.Tuple, value: ast.expr) -> list[Value]:
+    if isinstance(value, ast.Tuple):
+        pairs = zip(target.elts, value.elts, strict=False)
+        return [opened_by_hand(frame, *pair, False) for pair in pairs]
+    rows = values.rows_of(frame.namespace, value) if isinstance(value, ast.Call) else ()
+    kinds = map(frame.kind, next((row.opens_each for row in rows if row.opens_each), ()))
+    return [_fresh(frame, kind, part) for kind, part in zip(kinds, target.elts, strict=False)]
+
+
 def note_closing(frame: Frame, closed: ast.expr) -> None:
-    """A variable is about to be closed whose value came from elsewhere, as a parameter's does."""
-    is_new = frame.follows_plain and isinstance(closed, ast.Name) and not frame.state.get(closed.id)
-    if is_new and (kind := acquisitions.by_hand(frame.effects, frame.namespace, closed)):
-        frame.set(vars(closed)["id"], _fresh(frame, kind, closed))
+    """A parameter or a field is about to be closed, whose value came from elsewhere."""
+    place = places.place_of(frame, closed) if frame.follows_plain else None
+    if place is None or any(hop.via != "field" for hop in place.path) or evaluate(frame, closed):
+        return
+    if kind := acquisitions.by_hand(frame.effects, frame.namespace, closed):
+        held = inside(_fresh(frame, kind, closed), *place.path)
+        frame.set(place.variable, frame.state.get(place.variable) + held)
 
 
 def _fresh(frame: Frame, kind: Kind, site: ast.expr) -> Value:
