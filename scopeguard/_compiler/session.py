@@ -43,10 +43,10 @@ class Session:
 
     @contextmanager
     def module(self, source: Input) -> Iterator[Module]:
-        """The parsed source, with the project in sight. The session keeps nothing of it."""
+        """The parsed source, with the project in sight. Its summaries last for the block."""
         with warnings.catch_warnings(action="ignore"):  # the parser's, about other people's style
             try:
-                yield Module(_read(source), project=self._project)
+                yield self._project.module_of(_read(source))
             finally:
                 self._project.memory = Memory()
 

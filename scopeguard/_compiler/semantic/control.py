@@ -7,7 +7,7 @@ from scopeguard._compiler.semantic.graph_builder import build_graph
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.namespaces import Namespace, body_of
 from scopeguard._compiler.semantic.summaries import summary
-from scopeguard._compiler.semantic.values import annotated, callee_of, class_of, has_role
+from scopeguard._compiler.semantic.values import annotated, callee_of, class_of, has_role, rows_of
 
 _NEVER = frozenset(
     f"{package}.{name}"
@@ -33,8 +33,8 @@ class _Foresight:
         self._namespace = namespace
 
     def never_returns(self, call: ast.Call) -> bool:
-        if has_role(self._namespace, call, "never_returns"):
-            return True
+        if rows := rows_of(self._namespace, call):
+            return any("never_returns" in row.roles for row in rows)
         callee = callee_of(self._namespace, call.func)
         return callee is not None and not callee.is_class and never_returns(callee)
 

@@ -8,6 +8,8 @@ from scopeguard._compiler.library import Library
 from scopeguard._compiler.semantic.module import Module, Project
 from scopeguard._compiler.syntax.source import Source, SourceError
 
+_RECENT_FILES = 64
+
 
 class ProjectImporter(Project):
     """Looks beside the importing file's top package, and then in the project's folders."""
@@ -18,6 +20,7 @@ class ProjectImporter(Project):
         self._roots = list(dict.fromkeys(root for top in tops for root in (top, top / "src")))
         self._found: dict[tuple[str, str], Module | None] = {}
         self._modules: dict[Path, Module | None] = {}
+        self._recent: dict[Path, Module] = {}  # the latest text of each
         self._stamps: dict[Path, tuple[int, int] | None] = {}  # of every file that was looked for
 
     def find(self, name: str, importer: Module) -> Module | None:
@@ -25,6 +28,16 @@ class ProjectImporter(Project):
         if key not in self._found:
             self._found[key] = self._search(name, Path(os.path.abspath(key[1])))
         return self._found[key]
+
+    def module_of(self, source: Source) -> Module:
+        """One parse serves both the check of a file and the files near it that import it."""
+        path = Path(os.path.abspath(source.path))
+        same = (self._modules.get(path), self._recent.pop(path, None))
+        known = next((each for each in same if each and each.source.text == source.text), None)
+        module = self._recent[path] = known or Module(source, project=self)
+        if len(self._recent) > _RECENT_FILES:
+            del self._recent[next(iter(self._recent))]
+        return module
 
     def is_stale(self) -> bool:
         """Whether a file that was looked for has since changed, appeared or gone."""
@@ -49,7 +62,7 @@ class ProjectImporter(Project):
     def _load(self, path: Path) -> Module | None:
         if path not in self._modules:
             try:
-                self._modules[path] = Module(Source.read(path), project=self)
+                self._modules[path] = self.module_of(Source.read(path))
             except SourceError:
                 self._modules[path] = None  # it is reported if it is checked itself
         return self._modules[path]

@@ -8,9 +8,10 @@ function's `Effect`. Anything unknown is taken to be harmless, so every finding 
 import ast
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from scopeguard._compiler.checks.borrows.acquisitions import has_scoped, may_end_something
-from scopeguard._compiler.checks.borrows.flow import BorrowFlow
+from scopeguard._compiler.checks.borrows.flow import EFFECTS, BorrowFlow
 from scopeguard._compiler.checks.borrows.frame import Following
 from scopeguard._compiler.checks.borrows.loans import Holdings
 from scopeguard._compiler.checks.borrows.verdicts import verdicts
@@ -25,7 +26,7 @@ def borrow_diagnostics(module: Module, everything: bool) -> list[Diagnostic]:
     if not (everything or "scopeguard" in module.imported_packages):
         return []
     following = Following.ALL if everything else Following.SCOPED
-    is_worth_following = may_end_something if everything else has_scoped
+    is_worth_following = partial(may_end_something, EFFECTS) if everything else has_scoped
     found: list[Diagnostic] = []
     for node in module.scopes:
         with suppress(RecursionError):  # what lies deeper than the stack allows is not checked

@@ -47,13 +47,14 @@ def has_scoped(body: Namespace) -> bool:
     return any(scoped_arguments(body, item.context_expr) for item in items)
 
 
-def may_end_something(body: Namespace) -> bool:
+def may_end_something(effects: Effects, body: Namespace) -> bool:
     """Most functions end nothing, and cost nothing more."""
-    for item in (item for block in body.scope.withs for item in block.items):
-        manager = item.context_expr
-        if item.optional_vars or scoped_arguments(body, manager) or ended_with(body, manager):
-            return True
-    return bool(closed_places(body)) or has_collected(body)
+    managers = (item.context_expr for block in body.scope.withs for item in block.items)
+    return (
+        any(scoped_arguments(body, each) or under_with(effects, body, each) for each in managers)
+        or any(by_hand(effects, body, each) for each in closed_places(body))
+        or has_collected(body)
+    )
 
 
 def ended_with(body: Namespace, manager: ast.expr) -> ast.expr | None:
@@ -150,7 +151,11 @@ def by_hand(effects: Effects, namespace: Namespace, value: ast.expr) -> Kind | N
     if isinstance(found, Namespace):
         closer = next((name for name in ("close", "aclose") if name in found.methods), None)
         found = _class_kind(found, closer, False, effects) if closer else None
-    return found if isinstance(found, Kind) and (found.needs or found.attributes) else None
+    return found if isinstance(found, Kind) and can_be_needed(found) else None
+
+
+def can_be_needed(kind: Kind) -> bool:
+    return bool(kind.needs or kind.attributes or kind.traits & {"descriptor", "path"})
 
 
 def _is_harmless(namespace: Namespace, value: ast.expr) -> bool:
@@ -243,9 +248,10 @@ def _class_kind(cls: Namespace, terminal: str, strict: bool, effects: Effects) -
         part = known if isinstance(known, Kind) else unknown
         parts[field] = part.name
         held = Loan(STAND_IN, STAND_IN.site, part, (Hop("field", field, cls),))
-        for name in (name for name in cls.methods if field in classes.touches(cls, name)["reads"]):
-            results = effect_of_method(effects, cls, name, held).returns
-            gives.update((name, each.kind.name) for each in results if not each.path)
+        for name, method in cls.methods.items() if strict or terminal in _EXITS else ():
+            if field in classes.touches(cls, name)["reads"] and (method.returned or method.yields):
+                results = effect_of_method(effects, cls, name, held).returns
+                gives.update((name, each.kind.name) for each in results if not each.path)
     properties = {name for name, each in cls.methods.items() if each.is_decorated("makes_property")}
     needs = broken.union(*(_SYNTAX.get(name, ()) for name in broken))
     return Kind(

@@ -148,7 +148,7 @@ def note_closing(frame: Frame, closed: ast.expr) -> None:
 
 
 def _fresh(frame: Frame, kind: Kind, site: ast.expr) -> Value:
-    if not (kind.needs or kind.attributes or kind.traits):
+    if not acquisitions.can_be_needed(kind):
         return ()
     _begin(frame, Resource(site))
     return (Acquisition(kind).loan(Resource(site)),)

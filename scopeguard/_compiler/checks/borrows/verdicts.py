@@ -81,6 +81,8 @@ class _Judge:
         resource, kind = loan.resource, loan.kind
         if loan.tie == "is" and resource.is_scoped and not ended_before:
             return resource not in self._trace.freed
+        if self._trace.is_free(loan):
+            return False
         is_used = resource in self.used or resource in self._lent
         match kind.useful_ended:
             case "always":
@@ -93,7 +95,7 @@ class _Judge:
                 return False
         if loan.holder and not resource.is_scoped:
             return is_needed_after_construction(loan, self._flow.effects, is_used)
-        return not self._trace.is_free(loan)
+        return True
 
     def outlives(self, store: LoanStore, block: ast.withitem, is_blamed: bool) -> bool:
         """Whether the holder of a stored loan is still about when the block has ended."""
