@@ -23,12 +23,12 @@ class EditedExpressions:
                 index = bisect_left(self._starts, inner.end, index)
 
 
-def padding(source: Source, node: ast.expr, parent: ast.AST) -> tuple[str, str]:
+def padding(source: Source, node: ast.expr, parent: ast.AST) -> tuple[Span | str, Span | str]:
     """What goes before and after an expression's replacement, where it stood."""
     start, end = source.span(node)
     is_argument = isinstance(node, ast.GeneratorExp) and isinstance(parent, ast.Call)
     if is_argument and source.span(parent).end == end:  # it shares the call's parentheses
-        return "(", ")"
+        return Span(start, start + 1), Span(end - 1, end)
     before, after = source.text[start - 1 : start], source.text[end : end + 1]
     return " " * before.isalpha(), " " * after.isalpha()  # as in `in[1, 2]`
 

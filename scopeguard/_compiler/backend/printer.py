@@ -19,6 +19,7 @@ from scopeguard._compiler.syntax.tokens import lines_inside_strings
 
 # For a node of the user's, the source of its own tokens. For a new one, the code that made it.
 Origins = dict[cst.CSTNode, list[Span] | Code]
+FROM_THE_MARGIN = "\f"  # in a block's indentation, cancels that of the blocks around it
 _UNRECORDED = nullcontext()
 
 
@@ -94,16 +95,18 @@ class Printer(TokenListener):
             self._makers.pop()
 
     def add_indent_tokens(self) -> None:
-        self._indentation = "".join(self.indent_tokens)
+        self._indentation = "".join(self.indent_tokens).rpartition(FROM_THE_MARGIN)[2]
 
     def add_token(self, value: str) -> None:
         if value:
             own = self._own_tokens[-1]
             span = next(own, None) if own else None
-            if span and span.end <= len(self._source.text):  # not the line end that it lacks
-                self._copy(*span)
-            else:
+            if span is None:
                 self._add_new(value)
+            elif span.end > len(self._source.text):  # the last line end, which the source lacks
+                self._add_new(self.default_newline)
+            else:
+                self._copy(*span)
 
     def add_verbatim(self, node: Verbatim) -> None:
         """libcst cannot see its later lines, so they are shifted here as far as its first was."""

@@ -9,6 +9,7 @@ the skeleton is therefore an offset in the source.
 import ast
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -22,6 +23,12 @@ from scopeguard._compiler.syntax.statements import COMPOUND, suites
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _FORM_FEED = re.compile(r"(?m)^[ \t\f]*\f")
 _BACKSLASH = re.compile(r"(?m)^(?<!\\\n)(?<!\\\r\n)\\(?=\r?$)")
+_INDENTATION = re.compile(r"(?m)^[ \t]+")
+
+
+class Suite(NamedTuple):
+    statements: list[ast.stmt]
+    moves: bool  # it is inside a statement that is replaced
 
 
 class Skeleton:
@@ -38,16 +45,20 @@ class Skeleton:
                 self._holders.add(holder)
 
         self.masks: dict[int, Span] = {}  # by where they start
-        self.suites: list[list[ast.stmt]] = []  # those that libcst sees, in the order they end
+        self.suites: list[Suite] = []  # those that libcst sees, in the order they end
         self._quoted: set[int] = set()
         self._mask_suite(plan.module.tree.body, moves=False)
         text = self._text()
+        self.is_uneven = False
         try:
-            self.tree = cst.parse_module(text).with_changes(has_trailing_newline=True)
-        except cst.ParserSyntaxError as error:
-            cause = error.message.partition("\n")[0]
-            raise LayoutError(f"libcst cannot read its indentation: {cause}") from error
-        self.origins = _Locator(text, self._source).locate(self.tree)
+            self.tree, self.origins = _parse(text, self._source)
+        except LayoutError:
+            # Python lets a block indented by a tab hold one indented by spaces, and libcst does
+            # not. Every such module is also valid with a space for each tab.
+            self.is_uneven = True
+            text = _INDENTATION.sub(lambda found: found[0].replace("\t", " "), text)
+            tree, self.origins = _parse(text, self._source)
+            self.tree = tree.with_changes(default_indent="    ")
 
     def _mask_suite(self, suite: list[ast.stmt], *, moves: bool) -> None:
         for statement in suite:
@@ -59,7 +70,7 @@ class Skeleton:
                 self._open(statement, moves=is_moved)
             else:
                 self._mask(Span(self._start(statement), self._source.span(statement).end))
-        self.suites.append(suite)
+        self.suites.append(Suite(suite, moves))
 
     def _open(self, statement: ast.stmt, *, moves: bool) -> None:
         self._mask_header(statement)
@@ -113,6 +124,15 @@ class Skeleton:
         masked = _LONE_RETURN.sub("\n", "".join(pieces) + text[position:])
         masked = _FORM_FEED.sub(lambda found: found[0][:-1] + "\n", masked)
         return _BACKSLASH.sub(" ", masked).removesuffix("\n") + "\n"
+
+
+def _parse(text: str, source: Source) -> tuple[cst.Module, Origins]:
+    try:
+        tree = cst.parse_module(text).with_changes(has_trailing_newline=True)
+    except cst.ParserSyntaxError as error:
+        cause = error.message.partition("\n")[0]
+        raise LayoutError(f"libcst cannot read its layout: {cause}") from error
+    return tree, _Locator(text, source).locate(tree)
 
 
 class _Locator(TokenListener):

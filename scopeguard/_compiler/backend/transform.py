@@ -15,7 +15,7 @@ import libcst as cst
 from scopeguard._compiler.backend.code import Code, Slot
 from scopeguard._compiler.backend.expressions import EditedExpressions, needs_parentheses, padding
 from scopeguard._compiler.backend.plan import Edit, Plan, PlanError
-from scopeguard._compiler.backend.printer import Printer, Verbatim
+from scopeguard._compiler.backend.printer import FROM_THE_MARGIN, Printer, Verbatim
 from scopeguard._compiler.backend.skeleton import Skeleton
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.backend.templates import LEAVES, Filler, Line, PlainTransformer
@@ -66,7 +66,11 @@ class _Transformer(PlainTransformer):
                 if span := self._skeleton.masks.get(self._trimmer.tokens(original_node)[0].start):
                     return Verbatim(span, list(self._parts(span)), lpar, rpar)
             case cst.IndentedBlock(body=body, footer=footer):
-                return updated_node.with_changes(body=self._suite(body, footer), footer=())
+                block = updated_node.with_changes(body=self._suite(body, footer), footer=())
+                return self._evenly_indented(block, self._last_suite.statements[0].lineno)
+            case cst.Match(cases=[case, *_]):
+                line_number = self._source.line_at(self._trimmer.tokens(case)[0].start)
+                return self._evenly_indented(updated_node, line_number)
             case cst.SimpleStatementSuite(body=body, trailing_whitespace=ending):
                 line = cst.SimpleStatementLine(body, trailing_whitespace=ending)
                 if (lines := self._suite([line], ())) != [line]:
@@ -87,7 +91,8 @@ class _Transformer(PlainTransformer):
     # Statements
 
     def _suite(self, nodes: Sequence[Any], footer: Sequence[cst.EmptyLine]) -> list[Line]:
-        suite = next(self._suites)
+        self._last_suite = next(self._suites)
+        suite = self._last_suite.statements
         place = 0
         for node in nodes:
             count = len(node.body) if isinstance(node, cst.SimpleStatementLine) else 1
@@ -100,6 +105,13 @@ class _Transformer(PlainTransformer):
             lines += self._lines(self._plan.code("pass", suite[0]))
         self._finished[suite[0]] = lines
         return lines
+
+    def _evenly_indented(self, block: cst.CSTNode, line: int) -> cst.CSTNode:
+        """Where libcst was not shown the tabs, a block gets them back unless it moves."""
+        if not self._skeleton.is_uneven:
+            return block
+        as_written = FROM_THE_MARGIN + self._source.indentation(line)
+        return self._trimmer.changed(block, indent=None if self._last_suite.moves else as_written)
 
     def _pair(self, statements: list[ast.stmt], node: Any) -> None:
         """Note the node of each statement on a line. To be edited, each needs its own line."""
