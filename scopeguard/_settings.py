@@ -1,12 +1,32 @@
 """The `[tool.scopeguard]` table of the nearest `pyproject.toml`."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 
 class SettingsError(Exception):
     """The settings are unreadable or wrong. Its text is one line that names the file."""
+
+
+class Request(NamedTuple):
+    """One name in `guard` or `region`."""
+
+    key: str
+    package: str
+    option: str = ""  # as it was typed, where it came from a command line
+
+    def __str__(self) -> str:
+        if self.option:
+            return f"{self.option} {self.package}"
+        return f'{self.key} = ["{self.package}"]'
+
+
+class Treatment(NamedTuple):
+    """What is done to a whole module, beside lowering its markers."""
+
+    watch: bool = False
+    region: bool = False
 
 
 class Settings(NamedTuple):
@@ -24,35 +44,53 @@ class Settings(NamedTuple):
     select: tuple[str, ...] = ("SG",)
     per_file_ignores: tuple[tuple[str, tuple[str, ...]], ...] = ()  # a pattern, and its codes
     warnings_as_errors: tuple[str, ...] = ()
+    respect_gitignore: bool = True
+    options: tuple[Request, ...] = ()  # the names in `guard` and `region` that were typed
 
     @property
     def file(self) -> str:
         """For a message about a setting."""
         return os.path.join(self.root or "", "pyproject.toml")
 
-    def watches(self, module_name: str) -> bool:
-        return is_within(module_name, self.guard)
+    def requests(self) -> list[Request]:
+        typed = {request[:2]: request for request in self.options}
+        pairs = [("guard", name) for name in self.guard]
+        pairs += [("region", name) for name in self.region]
+        return [typed.get(pair) or Request(*pair) for pair in dict.fromkeys(pairs)]
 
-    def watches_file(self, path: str | os.PathLike[str]) -> bool:
+    def with_requests(self, requests: Iterable[Request]) -> "Settings":
+        """Adds the packages that a command line or `enable` names."""
+        added = tuple(requests)
+        return self._replace(
+            guard=(*self.guard, *(each.package for each in added if each.key == "guard")),
+            region=(*self.region, *(each.package for each in added if each.key == "region")),
+            options=(*self.options, *(each for each in added if each.option)),
+        )
+
+    def treatment(self, *module_names: str) -> Treatment:
+        """For a module that goes by any of these names."""
+        watch = region = False
+        for name in module_names:
+            watch = watch or is_within(name, self.guard)
+            region = region or is_within(name, self.region)
+        return Treatment(watch, region)
+
+    def module_names_of(self, path: str | os.PathLike[str]) -> list[str]:
         """For a file that is not being imported, and so has to be named from where it lies."""
         file = os.path.splitext(os.path.abspath(path))[0]
         top = os.path.dirname(file)
         while os.path.exists(os.path.join(top, "__init__.py")) and top != os.path.dirname(top):
             top = os.path.dirname(top)
         # A namespace package leaves no mark, so the path from the project's folder counts too.
+        tops = (os.path.join(folder, "") for folder in (top, *self.source_folders()))
+        return [file.removeprefix(top).replace(os.sep, ".") for top in tops if file.startswith(top)]
+
+    def watches_file(self, path: str | os.PathLike[str]) -> bool:
+        return self.treatment(*self.module_names_of(path)).watch
+
+    def source_folders(self) -> tuple[str, str]:
         root = os.path.abspath(self.root or ".")
-        tops = (os.path.join(folder, "") for folder in (top, root, os.path.join(root, "src")))
-        names = (
-            file.removeprefix(top).replace(os.sep, ".") for top in tops if file.startswith(top)
-        )
-        return any(map(self.watches, names))
-
-    def with_guard(self, packages: Iterable[str]) -> "Settings":
-        """Adds the packages that a command line names."""
-        return self._replace(guard=(*self.guard, *packages))
-
-    def with_region(self, packages: Iterable[str]) -> "Settings":
-        return self._replace(region=(*self.region, *packages))
+        return root, os.path.join(root, "src")
 
     def excludes(self, path: str | os.PathLike[str]) -> bool:
         return self._matches(path, self.exclude)
@@ -80,17 +118,39 @@ class Settings(NamedTuple):
         return tuple(code for codes in rows for code in codes)
 
     def _matches(self, path: str | os.PathLike[str], patterns: Sequence[str]) -> bool:
-        """A pattern matches a path from the settings' folder, or one name anywhere below it."""
+        """A pattern matches a path from the settings' folder, or one name anywhere below it.
+
+        A symlink matches as what it leads to does, since writing to it changes that.
+        """
         if not patterns:
             return False
-        from fnmatch import fnmatchcase
+        return any(
+            _matches(whole(path), whole(self.root or "."), patterns, whole)
+            for whole in (os.path.abspath, os.path.realpath)
+        )
 
-        root, path = os.path.join(os.path.abspath(self.root or "."), ""), os.path.abspath(path)
-        below = path.removeprefix(root) if path.startswith(root) else os.path.basename(path)
-        parts = below.split(os.sep)
-        names = {*parts, *("/".join(parts[:end]) for end in range(1, len(parts) + 1))}
-        spellings = (each for pattern in patterns for each in _spellings(pattern))
-        return any(fnmatchcase(name, pattern) for pattern in spellings for name in names)
+
+def _matches(path: str, root: str, patterns: Sequence[str], whole: Callable[[str], str]) -> bool:
+    from fnmatch import fnmatchcase
+
+    inside = os.path.join(root, "")
+    below = path.removeprefix(inside) if path.startswith(inside) else os.path.basename(path)
+    names = {*below.split(os.sep), *_beginnings(below)}
+    for pattern in patterns:
+        if any(fnmatchcase(name, each) for each in _spellings(pattern) for name in names):
+            return True
+        if os.path.isabs(pattern) or pattern.startswith((os.pardir, "~")):
+            place = whole(os.path.join(root, os.path.expanduser(pattern))).replace(os.sep, "/")
+            places = (place, place.replace("**/", ""))
+            for name in _beginnings(path):
+                if name == place or any(fnmatchcase(name, each) for each in places):
+                    return True
+    return False
+
+
+def _beginnings(path: str) -> list[str]:
+    parts = path.split(os.sep)
+    return ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 
 def _longest_prefix(code: str, prefixes: Iterable[str]) -> int:
@@ -124,6 +184,31 @@ def package_names(option: str) -> list[str]:
 
         raise ArgumentTypeError(f"expected a name to import, such as shop.cart, not {option!r}")
     return names
+
+
+PACKAGE_OPTIONS: dict[str, dict[str, Any]] = {
+    name: {"action": "extend", "type": package_names, "default": [], "metavar": "PKG", "help": text}
+    for name, text in (
+        ("guard", "watch every loop in this package or module; may be repeated"),
+        ("region", "fuse the NumPy code of this package or module; may be repeated"),
+    )
+}
+
+
+def with_package_options(
+    settings: Settings, given: Mapping[str, Any], prefix: str = ""
+) -> Settings:
+    """`given` holds the parsed options, under names that start with `prefix`."""
+    return settings.with_requests(
+        Request(key, name, f"--{prefix}{key}".replace("_", "-"))
+        for key in PACKAGE_OPTIONS
+        for name in given.get(prefix + key, ())
+    )
+
+
+def is_report_file(path: str) -> bool:
+    """A slip such as `--report-json app.py` must not overwrite the program."""
+    return bool(path) and "\0" not in path and not path.endswith((".py", ".toml"))
 
 
 def code_prefixes(option: str) -> list[str]:
@@ -170,15 +255,37 @@ def _table(path: str) -> dict[str, object]:
         text = file.read()
     # Other projects' files are not ours to judge, and importing tomllib costs more than all the
     # rest of the hook.
-    if "scopeguard" not in text:
+    letters = text.lower().replace("-", "").replace("_", "")
+    if "scopeguard" not in letters and "tool.scope" not in letters:
         return {}
     import tomllib
 
-    tools = tomllib.loads(text).get("tool", {})
-    table = tools.get("scopeguard", {}) if isinstance(tools, dict) else {}
+    tables = dict(_headed_tables(tomllib.loads(text)))
+    ours = [heading for heading in _HEADINGS if heading in tables]
+    for heading, table in tables.items():
+        if heading not in ours and _is_meant_for_us(heading, table):
+            raise ValueError(f"[{heading}] is not read; head the table [tool.scopeguard]")
+    if len(ours) > 1:
+        raise ValueError("keep one of [tool.scopeguard] and [tool.pyscopeguard]")
+    table = tables[ours[0]] if ours else {}
     if not isinstance(table, dict):
         raise ValueError("tool.scopeguard must be a table, headed [tool.scopeguard]")
     return table
+
+
+def _headed_tables(document: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    yield from document.items()
+    for group, tools in document.items():
+        if group.lower() in ("tool", "tools") and isinstance(tools, dict):
+            yield from ((f"{group}.{name}", table) for name, table in tools.items())
+
+
+def _is_meant_for_us(heading: str, table: object) -> bool:
+    """It has a key of ours, under a name that is ours but for its case, order or one letter."""
+    if not (isinstance(table, dict) and table.keys() & _KEYS.keys()):
+        return False
+    name = heading.rpartition(".")[2].lower().removeprefix("py")
+    return len(set(filter(str.isalpha, name)) ^ set("scopeguard")) <= 1
 
 
 def _is_code(text: str) -> bool:
@@ -228,7 +335,7 @@ def _switch(place: str, value: object) -> bool:
 
 
 def _file_name(place: str, value: object) -> str:
-    if not (isinstance(value, str) and value and "\0" not in value):
+    if not (isinstance(value, str) and is_report_file(value)):
         raise ValueError(f'{place} must name a file, such as "loops.json", not {value!r}')
     return value
 
@@ -239,6 +346,7 @@ def _rows(place: str, value: object) -> dict[str, object]:
     return value
 
 
+_HEADINGS = ("tool.scopeguard", "tool.pyscopeguard")  # the name to import, and to install
 _DIGITS = "0123456789"
 _KEYS: dict[str, Callable[[str, object], object]] = {
     "guard": _names,
@@ -251,6 +359,7 @@ _KEYS: dict[str, Callable[[str, object], object]] = {
     "library": _rows,
     "straight-line": _switch,
     "fuse": _switch,
+    "respect-gitignore": _switch,
     "report": _switch,
     "report-json": _file_name,
     "report-fail": _switch,

@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from glob import glob
 from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
+from typing import TextIO
 
 import scopeguard
 from scopeguard._cli.console import COULD_NOT_RUN, complain
-from scopeguard._cli.options import with_package_options
-from scopeguard._settings import Settings, SettingsError, load_settings
+from scopeguard._settings import Settings, SettingsError, load_settings, with_package_options
 
 COMMANDS = {
     "run": "run a script or a module with the import hook on",
@@ -30,6 +30,49 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if argv and argv[0] == "run":  # its streams and its errors are the program's own
+        return _dispatch(argv)
+    _prepare_streams()
+    try:
+        try:
+            return _dispatch(argv)
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt as stop:
+        return int(getattr(stop, "status", 130))
+    except SettingsError as error:  # a library row, which the compiler checks
+        problem = str(error)
+    except MemoryError:
+        problem = "out of memory"
+    except OSError as error:
+        problem = f"{error.filename or 'cannot write the output'}: {error.strerror}"
+        _abandon(sys.stdout)
+    try:
+        complain(problem)
+    except OSError:
+        _abandon(sys.stderr)
+    return COULD_NOT_RUN
+
+
+def _prepare_streams() -> None:
+    """Python has None for a closed stream, and `print` then drops its text or misdirects it."""
+    if sys.stdout is None:
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")  # so that writing fails
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _abandon(stream: TextIO) -> None:
+    """Keep Python from failing again when it flushes the stream at exit."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _dispatch(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="scopeguard",
         description="Exact scopes, NumPy regions and lock-counted containers for Python.",
@@ -52,24 +95,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SettingsError as error:
         complain(error)
         return COULD_NOT_RUN
-    settings = with_package_options(settings, arguments)
     run = import_module(f"scopeguard._cli.{arguments.command}").run
-    if arguments.command == "run":
-        return int(run(arguments, settings))  # its errors are the program's own
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        status = int(run(arguments, settings))
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # nothing left to flush
-        return COULD_NOT_RUN
-    except SettingsError as error:  # a library row, which the compiler checks
-        complain(error)
-        return COULD_NOT_RUN
-    except KeyboardInterrupt:
-        return 130
-    return status
+    return int(run(arguments, with_package_options(settings, vars(arguments))))
 
 
 def _native_parts() -> str:

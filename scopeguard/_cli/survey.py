@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, complain, with_progress
 from scopeguard._cli.files import python_files
-from scopeguard._cli.translating import translate_source
+from scopeguard._cli.translating import Translator
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
@@ -14,10 +14,13 @@ T = TypeVar("T")
 
 
 class Survey:
-    def __init__(self, paths: list[str], settings: Settings, guard: object = None) -> None:
+    def __init__(self, paths: list[str], settings: Settings) -> None:
         self.settings = settings
         self.problems: list[str] = []
         self.files = python_files(paths, settings, self.fail)
+        self._translator = Translator(settings, paths)
+        if not self._translator.finds_its_packages(self.files):
+            self.problems.append("--guard or --region names a module that does not exist")
 
     @property
     def status(self) -> int:
@@ -31,6 +34,6 @@ class Survey:
         """The view of each file. Ask for `progress` only where nothing is printed meanwhile."""
         for path in with_progress(self.files) if progress else self.files:
             try:
-                yield view(translate_source(Source.read(path), self.settings))
+                yield view(self._translator.translate(Source.read(path)))
             except SourceError as error:
                 self.fail(error)

@@ -12,7 +12,6 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER, cache_from_source, source_hash
 from types import CodeType
 
-import scopeguard
 from scopeguard._importer.compiled import Compiled, Finding
 
 _CHECKSUM_SIZE = 8
@@ -71,9 +70,10 @@ def _compiler_stamp() -> bytes:
 
     The version alone would miss an edit in a checkout, and an install from another commit.
     """
-    home = os.path.dirname(scopeguard.__file__)
+    package = sys.modules["scopeguard"]  # it offers `enable`, so importing it would be a circle
+    home = os.path.dirname(package.__file__ or "")
     files = [_file_stamps(os.path.join(home, part)) for part in ("_compiler", "_importer")]
-    return source_hash(ascii((scopeguard.__version__, MAGIC_NUMBER, files)).encode())
+    return source_hash(ascii((package.__version__, MAGIC_NUMBER, files)).encode())
 
 
 def _file_stamps(folder: str) -> list[tuple[str, int, int]]:

@@ -12,46 +12,59 @@ from types import ModuleType
 from typing import Any
 
 from scopeguard._importer.finder import Finder, installed_finder
-from scopeguard._importer.script import Script, ScriptLoader
+from scopeguard._importer.script import ScriptLoader
 from scopeguard._settings import Settings
 
 _SPAWN = "multiprocessing.spawn"
 _MAIN = "__scopeguard_main__"  # a child runs a path with no loader, so the script gets a name
 
 
-class Children:
+def follow_children(finder: Finder, script: str | None = None, report: object = None) -> None:
+    """`report` is pickled for each child too. A second call for one finder changes nothing."""
+    if not _followers_of(finder):
+        follower = _Follower(finder, script, report)
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), follower)
+        if spawn := sys.modules.get(_SPAWN):
+            follower.attach(spawn)
+
+
+def unfollow_children(finder: Finder) -> None:
+    for follower in _followers_of(finder):
+        sys.meta_path.remove(follower)
+        follower.detach()
+
+
+def _followers_of(finder: Finder) -> "list[_Follower]":
+    return [each for each in sys.meta_path if isinstance(each, _Follower) and each.finder is finder]
+
+
+class _Follower:
     """A finder too, so that a program that starts no process never imports `multiprocessing`."""
 
-    def __init__(self, settings: Settings, script: Script | None = None) -> None:
-        self._settings = settings
+    def __init__(self, finder: Finder, script: str | None, report: object) -> None:
+        self.finder = finder
         self._script = script
+        self._report = report
         self._prepare_plainly: Any = None
-
-    def follow(self) -> None:
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
-        if spawn := sys.modules.get(_SPAWN):
-            self.attach(spawn)
-
-    def unfollow(self) -> None:
-        if self in sys.meta_path:
-            sys.meta_path.remove(self)
-        if self._prepare_plainly and (spawn := sys.modules.get(_SPAWN)):
-            vars(spawn)["get_preparation_data"] = self._prepare_plainly
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if name == _MAIN and self._script:
-            loader = ScriptLoader(name, self._script, self._settings)
-            return ModuleSpec(name, loader, origin=self._script.path)
+            loader = ScriptLoader(name, self._script, self.finder)
+            return ModuleSpec(name, loader, origin=self._script)
         spec = PathFinder.find_spec(name, path, target) if name == _SPAWN else None
-        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
+        if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _SpawnLoader(spec.origin, self)
         return spec
 
     def attach(self, spawn: ModuleType) -> None:
         self._prepare_plainly = spawn.get_preparation_data
         vars(spawn)["get_preparation_data"] = self._prepare
+
+    def detach(self) -> None:
+        if self._prepare_plainly and (spawn := sys.modules.get(_SPAWN)):
+            vars(spawn)["get_preparation_data"] = self._prepare_plainly
 
     def _prepare(self, name: str) -> dict[str, object]:
         data: dict[str, object] = self._prepare_plainly(name)
@@ -61,22 +74,29 @@ class Children:
         return data
 
     def __reduce__(self) -> tuple[object, ...]:
-        return hook_process_tree, (self._settings, self._script)
+        return _hook_child, (self.finder.settings, self.finder.packages, self._script, self._report)
 
 
 class _SpawnLoader(SourceFileLoader):
-    def __init__(self, path: str, children: Children) -> None:
+    def __init__(self, path: str, follower: _Follower) -> None:
         super().__init__(_SPAWN, path)
-        self._children = children
+        self._follower = follower
 
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        self._children.attach(module)
+        self._follower.attach(module)
 
 
-def hook_process_tree(settings: Settings, script: Script | None) -> None:
-    """Cover every module, here and in children, whatever has turned the hook on already."""
+def hook_process_tree(finder: Finder, script: str | None, report: object) -> None:
+    """Install the finder here and in children, whatever has turned the hook on already."""
     if earlier := installed_finder():
         earlier.uninstall()
-    Finder(settings).install()
-    Children(settings, script).follow()
+        unfollow_children(earlier)
+    finder.install(warns_at_exit=False)
+    follow_children(finder, script, report)
+
+
+def _hook_child(
+    settings: Settings, packages: tuple[str, ...] | None, script: str | None, report: object
+) -> None:
+    hook_process_tree(Finder(settings, packages), script, report)

@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 from scopeguard._compiler.collector import collector_held_back
 from scopeguard._compiler.excerpt import excerpt
-from scopeguard._compiler.pipeline import translate
 from scopeguard._compiler.reports import Diagnostic
+from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._importer.compiled import Compiled, Finding
-from scopeguard._settings import Settings
+from scopeguard._settings import Settings, Treatment
 from scopeguard._terminal import printable
 
 # The compiler borrows the recursion limit, the collector and the warning filters, and some releases
@@ -28,15 +28,18 @@ def compile_module(
     data: bytes,
     path: str,
     settings: Settings,
-    watch: bool,
+    treatment: Treatment,
     finish: Callable[[ast.Module, bytes, str], None] | None,
 ) -> Compiled:
     """`finish` may change the generated tree before Python compiles it."""
     source = Source.from_bytes(data, path)
     with _lock, collector_held_back():
-        translation = translate(source, settings, watch=watch, tree_only=True)
+        translation = Session(settings).translate(
+            source, watch=treatment.watch, region=treatment.region, tree_only=True
+        )
         code = translation.code(finish=(lambda tree: finish(tree, data, path)) if finish else None)
     sites = Counter[str](decision.kind for decision in translation.decisions if decision.lowered)
+    del sites["change"]  # these only serve the loops
     warnings = [each for each in translation.diagnostics if each.severity == "warning"]
     findings = [_finding(each, source) for each in (*translation.errors, *warnings)]
     return Compiled(code, dict(sites), findings, translation.declined)

@@ -9,22 +9,26 @@ from collections.abc import Callable
 from importlib._bootstrap import _call_with_frames_removed  # type: ignore[attr-defined]
 from importlib.machinery import SourceFileLoader
 from types import CodeType
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from scopeguard._importer.cache import CacheEntry
 from scopeguard._importer.compiled import Compiled
-from scopeguard._settings import Settings
+from scopeguard._settings import Settings, Treatment
 
-if TYPE_CHECKING:
-    from scopeguard._importer.under_pytest import AssertRewriter
-
-Observer = Callable[[str, Compiled], None]
+Observer = Callable[[str, Compiled], None]  # hears the path of each module that is loaded
 _compiling_threads: list[int] = []
 
 
 def is_compiling() -> bool:
     """Whether this thread is inside the compiler, whose own imports it cannot rewrite."""
     return get_ident() in _compiling_threads
+
+
+class Finishing(NamedTuple):
+    """What another tool does to our tree before Python compiles it."""
+
+    change: Callable[[Any, bytes, str], None]  # takes the tree, the source and the path
+    options: object  # that decide its result, for the cache key
 
 
 class RewritingLoader(SourceFileLoader):
@@ -36,17 +40,20 @@ class RewritingLoader(SourceFileLoader):
         path: str,
         original: Any,
         settings: Settings,
+        treatment: Treatment,
         *,
-        watch: bool,
-        asserts: "AssertRewriter | None" = None,
+        finishing: Finishing | None = None,
         observer: Observer | None = None,
     ) -> None:
         super().__init__(name, path)
         self._original = original
         self._settings = settings
-        self._watch = watch
-        self._asserts = asserts
+        self._treatment = treatment
+        self._finishing = finishing
         self._observer = observer
+
+    def is_as_asked(self, settings: Settings) -> bool:
+        return self._treatment == settings.treatment(self.name)
 
     def get_data(self, path: str) -> bytes:
         data: bytes = self._original.get_data(path)
@@ -68,28 +75,27 @@ class RewritingLoader(SourceFileLoader):
         return code
 
     def code_for(self, source: bytes) -> CodeType:
-        if self._asserts:
-            self._asserts.record(self.name, self.path)
-        compiled = self._cached_or_compiled(source)
+        compiled = self.compiled(source)
+        if self._observer:
+            self._observer(self.path, compiled)
         if compiled.findings or compiled.declined:
             from scopeguard._importer.findings import report
 
             report(compiled, self.name, self.path)
-        if self._observer:
-            self._observer(self.path, compiled)
         return compiled.code
 
-    def _cached_or_compiled(self, source: bytes) -> Compiled:
-        settings, asserts = self._settings, self._asserts
+    def compiled(self, source: bytes) -> Compiled:
+        """From the cache if it is there. A failure is never put there."""
+        settings = self._settings
         options = (
-            self._watch,
+            *self._treatment,
             settings.straight_line,
             settings.fuse,
             settings.library,
             settings.select,
             settings.ignore,
             settings.ignored_in(self.path),
-            asserts and asserts.options,
+            self._finishing and self._finishing.options,
         )
         entry = CacheEntry(self.path, source, options)
         if compiled := entry.read():
@@ -97,7 +103,7 @@ class RewritingLoader(SourceFileLoader):
         try:
             compiled = self._compile(source)
         except Exception as error:
-            failure = f"{type(error).__name__}: {error}"
+            failure = f"{type(error).__name__}: {error}".removesuffix(": ")
         else:
             entry.write(compiled)
             return compiled
@@ -109,7 +115,27 @@ class RewritingLoader(SourceFileLoader):
         try:
             from scopeguard._importer.compiling import compile_module
 
-            finish = self._asserts.rewrite if self._asserts else None
-            return compile_module(source, self.path, self._settings, self._watch, finish)
+            finish = self._finishing.change if self._finishing else None
+            return compile_module(source, self.path, self._settings, self._treatment, finish)
         finally:
             _compiling_threads.remove(get_ident())
+
+
+class YieldingLoader(RewritingLoader):
+    """Stands in for the loader of another hook, which may have no interest in this module.
+
+    beartype's loads every module once any package asks for it, and changes only that package.
+    """
+
+    on_yield: Callable[[], None]
+
+    def get_code(self, fullname: str | None = None) -> CodeType:
+        import warnings
+
+        theirs: CodeType = _call_with_frames_removed(self._original.get_code, self.name)
+        with warnings.catch_warnings(action="ignore"):  # Python has just given them
+            plain = self.source_to_code(self.get_data(self.path), self.path)
+        if theirs == plain:
+            return super().get_code(fullname)
+        self.on_yield()
+        return theirs

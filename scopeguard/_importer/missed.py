@@ -1,28 +1,19 @@
-"""Warns of modules that should have been rewritten, since a hook that is silently idle misleads."""
+"""Finds out whether a module lost anything by running as written: an idle hook misleads."""
 
+import _imp
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from importlib.machinery import ModuleSpec
-from importlib.util import find_spec
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
-from zipimport import zipimporter
 
+from scopeguard._importer.loader import RewritingLoader
+from scopeguard._importer.origins import source_of
 from scopeguard._settings import Settings
 
-_IMPORT = rb"(?m)^\s*(from|import)\s[\w\s.,]*?\bscopeguard\b"
-_MARKER = rb"\b(scoped|own|region|guarded|soa|Locked(List|Dict|Set))\b"
-
-
-def source_of(path: str, loader: object) -> bytes:
-    """Empty where the file cannot be read: reporting that is its loader's job."""
-    try:
-        if type(loader) is zipimporter:
-            return loader.get_data(path)
-        with open(path, "rb", buffering=0) as file:
-            return file.read()
-    except OSError:
-        return b""
+# Every site of a module that is not treated as a whole spells one of these.
+_MARKERS = (b"scoped", b"own", b"move", b"drop", b"region", b"guarded", b"soa", b"Locked")
 
 
 def imported_too_early(settings: Settings) -> list[str]:
@@ -30,7 +21,8 @@ def imported_too_early(settings: Settings) -> list[str]:
     names = list(sys.modules)
     # A module moves to the end of `sys.modules` when it finishes, so our users come after us.
     ours = names.index("scopeguard") if "scopeguard" in names else 0
-    suspects = [*filter(settings.watches, names[:ours]), *names[ours:]]
+    earlier = names[:ours] if settings.guard or settings.region else []
+    suspects = [*(name for name in earlier if any(settings.treatment(name))), *names[ours:]]
     return [name for name in suspects if not getattr(_spec_of(name), "_initializing", False)]
 
 
@@ -51,38 +43,36 @@ def _spec_of(name: str) -> ModuleSpec | None:
     return spec if isinstance(spec, ModuleSpec) else None
 
 
-def is_unknown(name: str) -> bool:
-    """Whether a guarded name is misspelt, which would look like a clean run. Imports nothing."""
-    if name in sys.modules:
-        return False
-    package = name.rpartition(".")[0]
-    if package and package not in sys.modules:
-        return is_unknown(package)
-    try:
-        return find_spec(name) is None
-    except ImportError:  # what comes before the dot is no package
-        return True
-
-
 def another_hook(loader: object) -> str:
     return f"another import hook loads it, with {type(loader).__module__}.{type(loader).__name__}"
 
 
-def warn(name: str, path: str, loader: object, watch: bool, cause: str) -> bool:
-    """Warn unless the module plainly has nothing to lower, and tell whether we did."""
-    if not _has_sites(source_of(path, loader), watch):
+def would_change(name: str, path: str, loader: object, settings: Settings) -> bool:
+    """Asks the compiler, or its cache. The output of `scopeguard rewrite` would not change."""
+    source, treatment = source_of(path, loader), settings.treatment(name)
+    if not (any(treatment) or any(marker in source for marker in _MARKERS)):
         return False
-    message = f"scopeguard cannot rewrite {name}: {cause}"
-    warnings.warn_explicit(message, RuntimeWarning, path, 1, module=name)
-    return True
+    ours = RewritingLoader(name, path, SourceFileLoader(name, path), settings, treatment)
+    with _import_lock_released(), warnings.catch_warnings(action="ignore"):
+        try:
+            compiled = ours.compiled(source)
+        except (SyntaxError, ValueError):  # reporting that is its own loader's job
+            return False
+    return bool(compiled.sites or compiled.declined or any(f.is_error for f in compiled.findings))
 
 
-def _has_sites(source: bytes, watch: bool) -> bool:
-    """A guess from the text: a finder holds the import lock, so it must not run the compiler."""
-    import re
-
-    if b"import scopeguard.rt" in source:  # the output of `scopeguard rewrite`
-        return False
-    if watch and re.search(rb"\bfor\b", source):
-        return True
-    return bool(re.search(_IMPORT, source) and re.search(_MARKER, source))
+@contextmanager
+def _import_lock_released() -> Iterator[None]:
+    """Python calls a finder under a lock, which another thread in the compiler may wait for."""
+    levels = 0
+    try:
+        while True:
+            _imp.release_lock()
+            levels += 1
+    except RuntimeError:  # this thread no longer holds it
+        pass
+    try:
+        yield
+    finally:
+        for _ in range(levels):
+            _imp.acquire_lock()

@@ -1,7 +1,12 @@
-"""Tells a project's own files from those that were installed."""
+"""Where modules lie, and which of them are the project's own."""
 
 import os
 import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
+from zipimport import zipimporter
+
+from scopeguard._settings import Settings
 
 _STANDARD_LIBRARY = os.path.dirname(getattr(os, "__file__", sys.prefix)) + os.sep
 
@@ -31,3 +36,34 @@ def _is_recorded(folder: str, file: str) -> bool:
     except OSError:
         pass
     return False
+
+
+def source_of(path: str, loader: object) -> bytes:
+    """Empty where the file cannot be read: reporting that is its loader's job."""
+    try:
+        if type(loader) is zipimporter:
+            return loader.get_data(path)
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def is_unknown(name: str, settings: Settings) -> bool:
+    """Whether a name is misspelt, which would look like a clean run."""
+    return name not in sys.modules and locate(name, settings) is None
+
+
+def locate(name: str, settings: Settings) -> ModuleSpec | None:
+    """On Python's path, or else in the project. It imports nothing."""
+    package, _, last = name.rpartition(".")
+    if not package or package in sys.modules:
+        try:
+            spec = find_spec(name)
+        except (ImportError, ValueError):  # the package is a module, or the module has no spec
+            spec = None
+        if spec or package:
+            return spec
+        return PathFinder.find_spec(name, list(settings.source_folders()))
+    above = locate(package, settings)
+    return above and PathFinder.find_spec(last, list(above.submodule_search_locations or ()))

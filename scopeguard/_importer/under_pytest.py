@@ -1,34 +1,13 @@
-"""All that leans on pytest's private parts."""
+"""The finder for a run of pytest."""
 
-import ast
 import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
-from pathlib import Path
 from types import ModuleType
-from typing import Any
-
-import pytest
-from _pytest.assertion.rewrite import rewrite_asserts
 
 from scopeguard._importer.finder import Finder
-
-
-class AssertRewriter:
-    """Does for our tree what pytest's import hook would have done for the user's."""
-
-    def __init__(self, hook: Any) -> None:
-        self._hook = hook
-        self.options = (pytest.__version__, hook.config.getini("enable_assertion_pass_hook"))
-
-    def rewrite(self, tree: ast.Module, source: bytes, path: str) -> None:
-        rewrite_asserts(tree, source, path, self._hook.config)
-
-    def record(self, name: str, path: str) -> None:
-        """Without this, pytest warns that a plugin was imported before it could be rewritten."""
-        self._hook._rewritten_names[name] = Path(path)
 
 
 class PytestFinder(Finder):

@@ -1,10 +1,13 @@
 import os
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from scopeguard._cli.main import main
+from scopeguard._compiler.session import Session
 from tests.modes import scopeguard, write_files
 
 GOOD = (
@@ -37,45 +40,12 @@ def test_an_unchanged_file_is_not_touched():
     assert os.stat("pkg/__init__.py").st_ino == before.st_ino
 
 
-def test_git_applies_the_diff(capsys):
-    Path("pkg/good.py").write_text(GOOD.rstrip())
-    assert main(["rewrite", "pkg", "--output", "out"]) == 0
-    assert main(["rewrite", "--diff", "pkg"]) == 0
-    assert not is_rewritten("pkg/good.py")
-    subprocess.run(["git", "apply", "-p0"], input=capsys.readouterr().out, text=True, check=True)
-    assert Path("pkg/good.py").read_text() == Path("out/pkg/good.py").read_text()
-
-
-def test_the_diff_spells_out_control_characters(capsys):
-    Path("pkg/good.py").write_text(GOOD + "# \x1b[2J\n")
-    main(["rewrite", "--diff", "pkg"])
-    assert "# \\x1b[2J" in capsys.readouterr().out
-
-
 def test_a_pipe(project):
     result = scopeguard("rewrite", "-", input=GOOD, cwd=project)
     main(["rewrite", "pkg"])
     assert result.stdout == Path("pkg/good.py").read_text() != GOOD
     refused = scopeguard("rewrite", "-", input=ESCAPES, cwd=project)
     assert (refused.returncode, refused.stdout) == (1, "")
-
-
-@pytest.mark.parametrize("path", ["pkg", "."])
-def test_output_is_a_whole_copy_also_inside_the_tree(path):
-    for _ in range(2):
-        assert main(["rewrite", path, "--output", "out"]) == 0
-    copied = sorted(file.as_posix() for file in Path("out").rglob("*.*"))
-    assert copied == ["out/pkg/__init__.py", "out/pkg/data.txt", "out/pkg/good.py"]
-    assert is_rewritten("out/pkg/good.py") and not is_rewritten("pkg/good.py")
-
-
-@pytest.mark.parametrize(
-    "arguments", [["pkg", "--output", "."], ["good.py", "pkg/good.py", "--output", "out"]]
-)
-def test_output_never_overwrites_a_source_or_itself(arguments):
-    Path("good.py").write_text(GOOD)
-    assert main(["rewrite", *arguments]) == 2
-    assert not is_rewritten("pkg/good.py") and not Path("out").exists()
 
 
 def test_a_compile_error_is_reported_and_the_rest_is_rewritten(capsys):
@@ -114,3 +84,70 @@ def test_a_large_tree_shows_progress(project, capsys):
     write_files(project, {f"m{number}.py": "" for number in range(198)})
     assert main(["rewrite", "."]) == 0
     assert "100/200 files" in capsys.readouterr().err
+
+
+def test_a_misspelt_package_is_not_a_clean_run(capsys):
+    assert main(["rewrite", ".", "--guard", "pgk"]) == 2
+    assert "--guard pgk matches nothing" in capsys.readouterr().err
+    assert not is_rewritten("pkg/good.py")
+
+
+def test_a_package_that_is_only_not_among_the_files_is_no_mistake(project, capsys):
+    write_files(project, {"src/shop/loop.py": LOOP})
+    assert main(["rewrite", "pkg", "--guard", "shop"]) == 0
+    assert "matches nothing" not in capsys.readouterr().err
+
+
+def test_main_names_the_files_on_the_command_line(project):
+    write_files(project, {"my-tool.py": LOOP, "pkg/loop.py": LOOP})
+    assert main(["rewrite", "my-tool.py", "pkg", "--guard", "__main__"]) == 0
+    assert is_rewritten("my-tool.py") and not is_rewritten("pkg/loop.py")
+
+
+def test_guard_applies_to_a_pipe(monkeypatch, capsys):
+    Path("piped").write_text(LOOP)
+    with open("piped") as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        assert main(["rewrite", "--guard", "pkg", "-"]) == 0
+    assert "rt as _sg" in capsys.readouterr().out
+
+
+def test_a_named_pipe_in_the_tree_is_passed_over():
+    os.mkfifo("pkg/pipe.py")
+    assert main(["rewrite", "."]) == 0
+    assert is_rewritten("pkg/good.py")
+
+
+@pytest.mark.parametrize("failure", [MemoryError, RecursionError])
+def test_running_out_of_room_is_no_clean_check(failure, monkeypatch, capsys):
+    def fail(*arguments, **options):
+        raise failure
+
+    monkeypatch.setattr(Session, "translate", fail)
+    assert main(["rewrite", "--check", "pkg/good.py"]) == 2
+    assert "pkg/good.py: the compiler ran out of memory or stack" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_stops_it_between_two_files(number, project, monkeypatch, capsys, request):
+    write_files(project, {"pkg/later.py": GOOD})
+    monkeypatch.setattr(os, "fsync", lambda descriptor: signal.raise_signal(number))
+    before = signal.signal(number, signal.SIG_DFL)  # the suite may run under nohup
+    request.addfinalizer(lambda: signal.signal(number, before))
+    assert main(["rewrite", "pkg"]) == 128 + number
+    assert capsys.readouterr().err == "scopeguard: stopped after rewriting 1 file\n"
+    assert is_rewritten("pkg/good.py") and not is_rewritten("pkg/later.py")
+    assert sorted(os.listdir("pkg")) == ["__init__.py", "data.txt", "good.py", "later.py"]
+    assert signal.getsignal(number) == signal.SIG_DFL
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+@pytest.mark.parametrize(
+    "words", ["--version", pytest.param("rewrite --diff pkg", marks=pytest.mark.slow)]
+)
+def test_a_full_or_closed_output_gets_one_line(words, redirection):
+    command = f"'{sys.executable}' -m scopeguard {words} {redirection}"
+    result = subprocess.run(command, shell=True, capture_output=True, text=True, check=False)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 2 and line.startswith("scopeguard: cannot write the output: ")

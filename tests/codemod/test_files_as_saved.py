@@ -79,6 +79,66 @@ def test_permissions_and_symlinks_are_kept(app):
     assert "_sg." in app.read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("encoding", ["cp932", "iso2022_jp"])
+def test_text_keeps_its_bytes_where_a_character_has_two_spellings(app, encoding):
+    one, other = {
+        "cp932": (b"\x87\x90", b"\x81\xe0"),
+        "iso2022_jp": (b"\x1b$@0!\x1b(B", b"\x1b$B0!\x1b(B"),
+    }[encoding]
+    assert one.decode(encoding) == other.decode(encoding)
+    text = f"""\
+# coding: {encoding}
+from scopeguard import scoped
+outside = "A B A"
+def f():
+    with scoped(open("A")) as file:
+        return file.read() + "B A"
+""".encode()
+    app.write_bytes(text.replace(b"B", b"\0").replace(b"A", one).replace(b"\0", other))
+    assert main(["rewrite", "app.py"]) == 0
+    saved = app.read_bytes()
+    assert b"_sg" in saved and b'outside = "%s %s %s"' % (one, other, one) in saved
+    if encoding == "cp932":
+        assert b'open("%s")' % one in saved and b'"%s %s"' % (other, one) in saved
+
+
+def test_a_read_only_file_is_left_alone(app, capsys):
+    app.chmod(0o444)
+    assert main(["rewrite", "app.py"]) == 2
+    assert "app.py: read-only, so left alone" in capsys.readouterr().err
+    assert app.read_text(encoding="utf-8") == SOURCE
+
+
+@pytest.fixture
+def group(app):
+    others = [12345] if os.getuid() == 0 else set(os.getgroups()) - {app.stat().st_gid}
+    if not others:
+        pytest.skip("needs a second group")
+    os.chown(app, -1, min(others))
+    return min(others)
+
+
+def test_the_group_is_kept_where_the_owner_cannot_be(app, group, monkeypatch):
+    def chown(path, user, group, chown=os.chown):
+        if user != -1:
+            raise PermissionError
+        chown(path, user, group)
+
+    monkeypatch.setattr(os, "chown", chown)
+    assert main(["rewrite", "app.py"]) == 0
+    assert app.stat().st_gid == group and "_sg." in app.read_text(encoding="utf-8")
+
+
+def test_a_file_that_would_lose_its_group_is_left_alone(app, group, monkeypatch, capsys):
+    def refuse(*arguments):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "chown", refuse)
+    assert main(["rewrite", "app.py"]) == 2
+    assert "would lose its group" in capsys.readouterr().err
+    assert app.read_text(encoding="utf-8") == SOURCE and os.listdir() == ["app.py"]
+
+
 def test_a_failed_write_leaves_the_file_whole(app, monkeypatch, capsys):
     def disk_full(descriptor):
         raise OSError(28, "No space left on device")

@@ -12,9 +12,18 @@ import pytest
 
 from scopeguard import LockError, enable
 from tests.hook.samples import OWNING, PLAIN, SCOPED, is_rewritten
-from tests.modes import dedent
+from tests.modes import dedent, lower
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+LOCKED = """
+    from scopeguard import LockedList, scoped
+
+    def total(items: LockedList, lock):
+        with scoped(lock):
+            for item in items:
+                print(item)
+"""
 
 
 def test_install_rewrites_later_imports_and_not_its_importer(project):
@@ -303,15 +312,50 @@ def test_a_guarded_package_imported_too_early_gets_one_warning(project):
     [
         "from scopeguard import LockError",
         "# scopeguard has scoped, but we don't import it",
-        "import scopeguard.rt as _sg\nfrom scopeguard import LockedList",
+        lower(SCOPED).text,
+        lower(dedent(OWNING) + dedent(LOCKED)).text,
     ],
-    ids=["no marker", "a mention", "the codemod's output"],
+    ids=["no marker", "a mention", "the codemod's output", "output that keeps a marker"],
 )
 def test_no_warning_where_nothing_was_lost(project, text, recwarn):
     project.write({"shop.py": text})
     project.load("shop")
     enable()
     assert list(recwarn) == []
+
+
+def test_a_marker_added_to_the_codemods_output_gets_a_warning(project):
+    project.write({"shop.py": lower(SCOPED).text + dedent(OWNING)})
+    project.load("shop")
+    with pytest.warns(RuntimeWarning, match="cannot rewrite shop"):
+        enable()
+
+
+@pytest.mark.slow
+def test_a_hook_that_loads_every_module_keeps_only_those_that_it_changes(project):
+    pytest.importorskip("beartype")
+    claw = "from beartype.claw import beartype_this_package\nbeartype_this_package()"
+    main = """
+        import library.checked, multiprocessing, shop
+        if __name__ == "__main__":
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                print(shop.work(1), pool.map(shop.work, [2]))
+            library.checked.double("not a number")
+    """
+    checked = dedent(SCOPED) + "def double(number: int): return number * 2"
+    project.write({"library/__init__.py": claw, "library/checked.py": checked})
+    project.write({"shop.py": OWNING, "main.py": main})
+    result = project.run("main.py")
+    assert result.stdout == "2 [4]\n" and "BeartypeCallHintParamViolation" in result.stderr
+    assert "cannot rewrite library.checked: another import hook" in result.stderr
+
+
+def test_a_misspelt_name_gets_a_warning_at_exit(project):
+    project.write(
+        {"pyproject.toml": '[tool.scopeguard]\nguard = ["shop.crat"]', "shop/cart.py": ""}
+    )
+    stderr = project.python("-c", "import scopeguard.install").stderr
+    assert 'guard = ["shop.crat"] matches nothing' in stderr
 
 
 def test_guarding_what_the_compiler_imports_warns_and_goes_on(project):

@@ -1,3 +1,4 @@
+import ast
 import codecs
 import sys
 import warnings
@@ -114,6 +115,22 @@ def test_a_fault_in_the_compiler_is_reported_and_not_cached(project, monkeypatch
     with pytest.warns(RuntimeWarning, match="as written: ZeroDivisionError"):
         assert project.load("shop").run() == ["body", "lease"]
     assert project.entries() == []
+
+
+@pytest.mark.parametrize("failure", [MemoryError, RecursionError])
+@pytest.mark.parametrize("parse", [0, 1], ids=["the source", "the generated code"])
+def test_running_out_of_room_is_reported_and_not_cached(project, monkeypatch, failure, parse):
+    def failing(text, *arguments, real=ast.parse, **options):
+        if "def run" in text and ("_sg" in text) == parse:
+            raise failure
+        return real(text, *arguments, **options)
+
+    project.write({"shop.py": SCOPED})
+    enable()
+    with monkeypatch.context() as patch, pytest.warns(RuntimeWarning, match="as written"):
+        patch.setattr(ast, "parse", failing)
+        assert not is_rewritten(project.load("shop"))
+    assert is_rewritten(project.load("shop"))
 
 
 ACCENTED = dedent(OWNING) + 'name = """café\n\tbar"""\n'

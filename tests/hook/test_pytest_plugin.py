@@ -99,8 +99,42 @@ def test_guard_option(project):
     result = run_pytest(project, "--scopeguard-guard=shop", "--scopeguard-guard=sohp")
     assert "shop.py:2: LockError" in result.stdout and "_runtime" not in result.stdout
     assert summary_of(result) == [
-        "scopeguard: rewrote 1 module (1 loop); found no module to guard named sohp"
+        "scopeguard: rewrote 1 module (1 loop)",
+        "scopeguard: --scopeguard-guard sohp watched nothing: there is no such module",
     ]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--scopeguard-guard=sohp", "there is no such module"),
+        pytest.param(
+            "--scopeguard-guard=shop -p typeguard --typeguard-packages=shop",
+            "shop.cart ran as written, because another import hook loads it, with typeguard",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            "--scopeguard-guard=shop -p typeguard --typeguard-packages=shop -p xdist -n 1",
+            "another import hook",
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_a_guard_that_watched_nothing_fails_the_run(project, options, cause):
+    test = "from shop import cart\ndef test_prune(): cart.prune([1, 2, 3])"
+    project.write({"shop/__init__.py": "", "shop/cart.py": PLAIN, "test_shop.py": test})
+    result = run_pytest(project, "-Wignore", *options.split())
+    assert "1 passed" in result.stdout and result.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "watched nothing" in summary_of(result)[-1] and cause in summary_of(result)[-1]
+
+
+@pytest.mark.slow
+def test_pytest_under_scopeguard_run_keeps_the_guard(project):
+    test = "import shop\ndef test_prune(): shop.prune([1, 2, 3])"
+    project.write({"shop.py": PLAIN, "test_shop.py": test})
+    words = ("--guard", "shop", "-m", "pytest", "-p", "scopeguard.pytest_plugin")
+    result = project.run(*words, env=NO_AUTOLOAD)
+    assert (result.returncode, result.stderr) == (1, "") and "LockError" in result.stdout
 
 
 @pytest.mark.parametrize(("setting", "released"), [("", True), ("straight-line = true", False)])

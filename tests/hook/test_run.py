@@ -113,7 +113,30 @@ def test_guard_reaches_the_main_module(project, words):
 def test_a_misspelt_guard_is_not_a_clean_run(project):
     project.write({"main.py": "import shop", "shop.py": "", "unused.py": ""})
     complaint = "scopeguard: --guard sohp watched nothing: there is no such module\n"
-    assert outcome(project.run("--guard", "shop,unused,sohp", "main.py")) == (0, "", complaint)
+    assert outcome(project.run("--guard", "shop,unused,sohp", "main.py")) == (2, "", complaint)
+
+
+@pytest.mark.parametrize(
+    ("table", "program", "complaint"),
+    [
+        ('guard = ["sohp"]', "import shop", 'guard = ["sohp"] watched nothing: there is no such'),
+        ('region = ["sohp"]', "import shop", 'region = ["sohp"] fused nothing: there is no such'),
+        ('guard = ["shop"]\nexclude = ["shop.py"]', "import shop", "`exclude` setting covers it"),
+        ('guard = ["till"]', "import src.till", "its code was imported as src.till"),
+        ('guard = ["sys"]', "raise SystemExit(0)", "not loaded from Python source"),
+    ],
+)
+def test_a_package_that_was_asked_for_in_vain_fails_the_run(project, table, program, complaint):
+    project.write({"pyproject.toml": f"[tool.scopeguard]\n{table}", "main.py": program})
+    project.write({"shop.py": PLAIN, "src/till.py": PLAIN})
+    result = project.run("main.py")
+    assert result.returncode == 2 and complaint in result.stderr
+
+
+def test_the_programs_own_failure_and_its_exit_handlers_come_first(project):
+    project.write({"main.py": "import atexit, sys\natexit.register(print, 'bye')\nsys.exit(7)"})
+    result = project.run("--guard", "sohp", "main.py")
+    assert (result.returncode, result.stdout) == (7, "bye\n") and "sohp" in result.stderr
 
 
 def test_a_script_from_a_pipe(project):
@@ -156,7 +179,8 @@ FAMILY = dedent(OWNING) + dedent("""
 def test_children_and_grandchildren_are_hooked(project, method, program):
     project.write({"main.py": FAMILY, "shop.py": PLAIN, "till.py": OWNING})
     result = project.run("--guard", "shop", *program.split(), method)
-    assert outcome(result) == (0, "[4, 4]\n", "")
+    assert outcome(result)[:2] == (0, "[4, 4]\n")
+    assert "Warning" not in result.stderr
 
 
 def test_children_of_a_package_whose_main_is_not_run_again(project):

@@ -65,6 +65,26 @@ def test_a_mistake_names_the_file_and_the_cause(project, line, message):
         loaded(project, f"[tool.scopeguard]\n{line}")
 
 
+def test_the_table_may_have_the_name_that_is_installed(project):
+    assert loaded(project, '[tool.pyscopeguard]\nguard = ["shop"]').guard == ("shop",)
+    with pytest.raises(SettingsError, match="keep one of"):
+        loaded(project, "[tool.pyscopeguard]\n[tool.scopeguard]")
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["tool.scope-guard", "tool.ScopeGuard", "tool.scopegaurd", "tools.scopeguard", "scopeguard"],
+)
+def test_a_misspelt_heading_is_not_passed_over(project, heading):
+    with pytest.raises(SettingsError, match=rf"\[{heading}\] is not read"):
+        loaded(project, f'[{heading}]\nguard = ["shop"]')
+
+
+def test_the_tables_of_other_tools_are_not_taken_for_ours(project):
+    text = '# scopeguard\n[tool.ruff]\nexclude = ["a"]\n[tool.typeguard]\nignore = []'
+    assert loaded(project, text) == Settings(root=str(project.root))
+
+
 def test_the_table_must_be_one(project):
     with pytest.raises(SettingsError, match="must be a table"):
         loaded(project, "[[tool.scopeguard]]")
@@ -110,11 +130,25 @@ def test_a_deleted_working_directory_has_no_settings(project, monkeypatch):
         ("src/**/*.py", "src/a.py", True),
         ("project", "a.py", False),
         ("vendor", "../vendor/a.py", False),
+        ("../vendor", "../vendor/a.py", True),
+        ("{root}/vendor", "vendor/a.py", True),
+        ("{root}/vendor/", "src/vendor/a.py", False),
+        ("{root}/**/old_*.py", "old_a.py", True),
+        ("/vendor", "vendor/a.py", True),
     ],
 )
 def test_exclude(tmp_path, pattern, path, expected):
     root = tmp_path / "project"
-    assert Settings(exclude=(pattern,), root=str(root)).excludes(root / path) is expected
+    settings = Settings(exclude=(pattern.format(root=root),), root=str(root))
+    assert settings.excludes(root / path) is expected
+
+
+def test_a_symlink_does_not_get_round_exclude(project):
+    project.write({"vendor/a.py": ""})
+    os.symlink("vendor/a.py", "link.py")
+    os.symlink("vendor", "door")
+    assert Settings(exclude=("vendor",)).excludes("link.py")
+    assert Settings(exclude=(str(project.root / "door"),)).excludes("vendor/a.py")
 
 
 @pytest.mark.parametrize(

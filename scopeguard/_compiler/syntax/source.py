@@ -17,7 +17,8 @@ from scopeguard._compiler.reports import Location
 # Not str.splitlines(), which also breaks at form feeds and Unicode separators.
 LINE_END = re.compile(r"\r\n|\r|\n")
 
-Fault = Literal["unreadable", "unparsable"]
+# "exhausted" is out of memory or stack. Another try may succeed, so it is never a result to keep.
+Fault = Literal["unreadable", "unparsable", "exhausted"]
 
 
 class Span(NamedTuple):
@@ -57,14 +58,17 @@ class Source:
         self.text = text
         self.path = path
         self.encoding = encoding
+        self._saved: bytes | None = None
 
     @classmethod
     def from_bytes(cls, data: bytes, path: str) -> Self:
         try:
             encoding, _ = tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)
-            return cls(data.decode(encoding), path, encoding)
+            source = cls(data.decode(encoding), path, encoding)
         except (SyntaxError, UnicodeError, LookupError) as error:
             raise SourceError(path, f"cannot decode: {error}") from error
+        source._saved = data
+        return source
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Self:
@@ -75,7 +79,7 @@ class Source:
             raise SourceError(fspath(path), f"cannot read: {error.strerror}") from error
 
     def encode(self) -> bytes:
-        return self.text.encode(self.encoding)
+        return self.text.encode(self.encoding) if self._saved is None else self._saved
 
     def parse(self) -> ast.Module:
         text = LINE_END.sub("\n", self.text) if "\r" in self.text else self.text
@@ -85,10 +89,10 @@ class Source:
             raise SourceError.from_syntax_error(self.path, error) from error
         except ValueError as error:
             raise SourceError(self.path, f"syntax error: {error}", kind="unparsable") from error
-        except (RecursionError, MemoryError) as error:
-            # The parser raises MemoryError for both.
+        except (RecursionError, MemoryError, SystemError) as error:
+            # The parser raises MemoryError for both, and SystemError for some failed allocations.
             cause = "nested too deeply for Python's parser, or out of memory"
-            raise SourceError(self.path, cause, kind="unparsable") from error
+            raise SourceError(self.path, cause, kind="exhausted") from error
 
     @cached_property
     def newline(self) -> str:
