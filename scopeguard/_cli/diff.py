@@ -1,6 +1,7 @@
 """`scopeguard diff`: source beside generated code, on a terminal, in a pipe or as a page."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
 from os.path import realpath
@@ -10,8 +11,8 @@ from scopeguard._cli.console import complain
 from scopeguard._cli.options import add_package_options
 from scopeguard._cli.survey import Survey
 from scopeguard._cli.unified import unified_diff
-from scopeguard._cli.viewer.comparison import Comparison, compare_code, compare_trees, dump_tree
-from scopeguard._cli.viewer.notes import caveat_of, is_quiet, notes_of
+from scopeguard._cli.viewer.comparison import Comparison, compare_code, compare_trees
+from scopeguard._cli.viewer.notes import Note, caveat_of, is_quiet, notes_of
 from scopeguard._cli.viewer.page import page
 from scopeguard._cli.viewer.terminal import (
     NARROWEST_SIDE_BY_SIDE,
@@ -19,8 +20,10 @@ from scopeguard._cli.viewer.terminal import (
     draw_unified,
     open_console,
 )
+from scopeguard._cli.viewer.trees import TreeDump
 from scopeguard._cli.wording import counted
 from scopeguard._compiler.pipeline import Translation
+from scopeguard._compiler.session import Session
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable
 
@@ -52,20 +55,22 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     if arguments.context is None:
         arguments.context = _WHOLE if arguments.ast and not arguments.html else _CONTEXT
     survey = Survey(arguments.paths, settings)
+    session = Session(settings, filter(os.path.isdir, arguments.paths))
     if arguments.html:
-        _write_page(arguments, survey)
+        _write_page(arguments, survey, session)
     else:
-        shown = sum(survey.each(_Printer(arguments).show))
+        shown = sum(survey.each(_Printer(arguments, session).show))
         if not shown and not survey.problems:
             complain(f"nothing to rewrite in {counted(len(survey.files), 'file')}")
     return survey.status
 
 
-def _write_page(arguments: argparse.Namespace, survey: Survey) -> None:
+def _write_page(arguments: argparse.Namespace, survey: Survey, session: Session) -> None:
     def compare(translation: Translation) -> Comparison:
-        return (
-            compare_trees(translation, _TREE_WIDTH) if arguments.ast else compare_code(translation)
-        )
+        findings = session.check(translation.source)
+        if arguments.ast:
+            return compare_trees(translation, _TREE_WIDTH, findings)
+        return compare_code(translation, findings)
 
     target: Path = arguments.html
     if target.suffix in (".py", ".pyi") or realpath(target) in map(realpath, survey.files):
@@ -87,8 +92,9 @@ def _write_page(arguments: argparse.Namespace, survey: Survey) -> None:
 
 
 class _Printer:
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    def __init__(self, arguments: argparse.Namespace, session: Session) -> None:
         self.arguments = arguments
+        self.session = session
         self.console = open_console(arguments.color)
         is_wide = sys.stdout.isatty() and self.console.width >= NARROWEST_SIDE_BY_SIDE
         self.side_by_side = arguments.side_by_side or (is_wide and not arguments.unified)
@@ -97,23 +103,27 @@ class _Printer:
 
     def show(self, translation: Translation) -> bool:
         """Print one file, unless there is nothing to say about it."""
-        if self.arguments.ast:
-            self.trees(translation)
-        elif is_quiet(translation):
+        findings = self.session.check(translation.source)
+        notes = notes_of(translation, findings)
+        if self.arguments.ast and self.side_by_side:
+            self.draw(compare_trees(translation, self.console.width // 2 - 12, findings))
+        elif self.arguments.ast:
+            self.trees(translation, notes)
+        elif is_quiet(translation, notes):
             return False
         elif self.side_by_side or self.for_people:
-            self.draw(compare_code(translation))
+            self.draw(compare_code(translation, findings))
         else:
-            sys.stdout.writelines(_patch(translation))
+            sys.stdout.writelines(f"# {line}\n" for line in _remarks(translation, notes))
+            sys.stdout.writelines(unified_diff(translation))
         return True
 
-    def trees(self, translation: Translation) -> None:
-        if self.side_by_side:
-            self.draw(compare_trees(translation, self.console.width // 2 - 12))
-            return
+    def trees(self, translation: Translation, notes: list[Note]) -> None:
         for side, source in (("source", translation.source), ("generated", translation.generated)):
-            tree = dump_tree(source, self.console.width)
+            tree = TreeDump(source, self.console.width).source
             print(f"# {printable(source.path)}: {side}", *map(printable, tree.lines), sep="\n")
+        for line in _remarks(translation, notes):
+            print(f"# {line}")
 
     def draw(self, comparison: Comparison) -> None:
         print(end=self.separator)
@@ -122,11 +132,9 @@ class _Printer:
         draw(self.console, comparison, self.arguments.context)
 
 
-def _patch(translation: Translation) -> Iterator[str]:
-    """A unified diff under its reasons, which `patch` and `git apply` skip."""
+def _remarks(translation: Translation, notes: list[Note]) -> Iterator[str]:
+    """The reasons and findings, a line each, for where they cannot stand at their sites."""
     path = translation.source.path
     if caveat := caveat_of(translation):
-        yield f"# {printable(path)}: {caveat}\n"
-    for note in notes_of(translation):
-        yield f"# {note.one_line(path)}\n"
-    yield from unified_diff(translation)
+        yield f"{printable(path)}: {caveat}"
+    yield from (note.one_line(path) for note in notes)

@@ -6,8 +6,8 @@ import json
 import os
 import re
 import sys
-import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from rich.table import Column, Table
@@ -20,10 +20,12 @@ from scopeguard._cli.viewer.notes import caveat_of, note_of, summary
 from scopeguard._cli.viewer.terminal import LEVEL_COLOURS, open_console
 from scopeguard._cli.wording import counted
 from scopeguard._compiler import catalogue
+from scopeguard._compiler.backend.names import RUNTIME, Names
 from scopeguard._compiler.excerpt import headline
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Decision, Location
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.session import Session
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable
 
@@ -37,7 +39,8 @@ class _Site(NamedTuple):
 
     @property
     def fails_check(self) -> bool:
-        return self.is_candidate and self.decision.in_loop and not self.decision.lowered
+        decision = self.decision
+        return decision.in_loop and not (decision.lowered or decision.is_settled)
 
     def complaint(self) -> str:
         kind, line = self.decision.kind, self.decision.location.line
@@ -61,7 +64,7 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     if all(_CODE.fullmatch(path) and not os.path.exists(path) for path in arguments.paths):
         return _explain_codes(arguments.paths, arguments.format)
     survey = Survey(arguments.paths, settings)
-    reports = list(survey.each(_report, progress=True))
+    reports = list(survey.each(partial(_report, Session(settings)), progress=True))
     sites = [site for report in reports for site in report.sites]
     if arguments.format == "json":
         print(json.dumps([_as_json(site) for site in sites], indent=2))
@@ -89,28 +92,40 @@ def _explain_codes(codes: list[str], form: str) -> int:
     return CLEAN
 
 
-def _report(translation: Translation) -> _Report:
+def _report(session: Session, translation: Translation) -> _Report:
     path = translation.source.path
     obstacles = [headline(error, path) for error in translation.errors]
     if caveat := caveat_of(translation):
         obstacles.append(f"{path}: {caveat}")
-    sites = [_Site(path, decision) for decision in translation.decisions]
-    sites += (_Site(path, loop, is_candidate=False) for loop in _ordinary_loops(translation))
+    decisions = (each for each in translation.decisions if note_of(each).level != "marked")
+    sites = [_Site(path, decision) for decision in decisions]
+    with session.module(translation.source) as module:
+        loops = _ordinary_loops(translation, module)
+        sites += (_Site(path, loop, is_candidate=False) for loop in loops)
     return _Report(sorted(sites, key=lambda site: site.decision.location), obstacles)
 
 
-def _ordinary_loops(translation: Translation) -> Iterator[Decision]:
-    """The `for` statements that no lowering took up, in a module that uses scopeguard."""
-    if translation.declined or "scopeguard" not in translation.source.text:
+def _ordinary_loops(translation: Translation, module: Module) -> Iterator[Decision]:
+    """The user's `for` statements that no rewrite took up, in a module that uses scopeguard."""
+    if translation.declined or "scopeguard" not in module.imported_packages:
         return
-    with warnings.catch_warnings(action="ignore"):  # Python gives them when the code runs
-        module = Module(translation.source)
     taken = {each.location.line for each in translation.decisions if each.kind in ("loop", "view")}
+    names = Names(module)
+    reason = "it is not watched, and nothing shows a lock-counted container"
     for loop in module.nodes(ast.For):
         header = Location(*module.location(loop)[:2], *module.location(loop.iter)[2:])
-        if taken.isdisjoint(range(header.line, header.end_line + 1)):
-            reason = "it is not watched, and nothing shows a lock-counted container"
-            yield Decision("loop", header, False, "ordinary", reason, in_loop=module.in_loop(loop))
+        lines = range(header.line, header.end_line + 1)
+        if taken.isdisjoint(lines) and not _is_ours(loop.iter, module, names):
+            in_loop = module.in_loop(loop)
+            yield Decision(
+                "loop", header, False, "ordinary", reason, in_loop=in_loop, is_settled=True
+            )
+
+
+def _is_ours(iterable: ast.expr, module: Module, names: Names) -> bool:
+    """Whether an earlier `scopeguard rewrite` wrote it."""
+    callee = module.qualified(iterable.func) if isinstance(iterable, ast.Call) else None
+    return (callee or "").startswith(f"{RUNTIME}.") or names.is_generated(iterable)
 
 
 def _print_rows(sites: list[_Site]) -> None:

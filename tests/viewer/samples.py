@@ -40,6 +40,8 @@ UNLOWERED = dedent("""
 
 ESCAPE = READER.replace("line = file.readline()\n    return line", "return file")
 
+PLAIN_ESCAPE = "def load(path):\n    with open(path) as file:\n        return file\n"
+
 PLAIN_LOOP = "def show(items):\n    for item in items:\n        print(item)\n"
 
 

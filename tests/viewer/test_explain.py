@@ -147,3 +147,17 @@ def test_an_unknown_code_lists_the_known_ones(cli):
 def test_a_folder_named_like_a_code_is_a_folder(project, cli):
     project(READER, "sg101/app.py")
     assert "app.py:4: scope" in cli("explain", "sg101").out
+
+
+def test_loops_that_the_rewrite_wrote_are_not_listed(project, cli):
+    project(TWO_SITES + PLAIN_LOOP.replace("show", "more"))
+    assert cli("rewrite", "app.py", "--guard", "app").status == 0
+    assert "ordinary" not in cli("explain", "app.py").out
+
+
+def test_a_scope_that_must_stay_a_with_passes_the_check(project, cli):
+    project(
+        "from scopeguard import scoped\nfor lock in locks:\n    with scoped(lock):\n        f()\n"
+    )
+    status, out, _ = cli("explain", "app.py", "--check", "--format", "json")
+    assert (status, json.loads(out)[1]["lowered"]) == (0, False)

@@ -1,80 +1,12 @@
 """The `--html` page, in headless Chromium."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from tests.modes import lower
-from tests.viewer.browser import CHROMIUM, chromium
+from tests.viewer.browser import cell, numbers, place, press, texts
 from tests.viewer.samples import ESCAPE, PLAIN_LOOP, READER, TWO_SITES, UNLOWERED, with_body
 
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"),
-    reason="no chromium on PATH: install Debian's `chromium` package to test the page",
-)
-
 PROJECT = {"a.py": TWO_SITES, "b.py": PLAIN_LOOP, "pkg/c.py": UNLOWERED, "pkg/d.py": READER}
-
-
-@pytest.fixture(scope="module")
-def tab():
-    with chromium() as browser:
-        page = browser.new_page()
-        page.set_default_timeout(60_000)
-        yield page
-
-
-@pytest.fixture
-def view(tab, project, cli):
-    """Opens the page of some files. Any error, dialog or request for more fails the test."""
-    address = Path("page.html").absolute().as_uri()
-    faults = []
-    listeners = {
-        "pageerror": lambda error: faults.append(error),
-        "console": lambda message: faults.append(message.text),
-        "dialog": lambda dialog: (faults.append(dialog.message), dialog.dismiss()),
-        "request": lambda request: request.url.startswith(address) or faults.append(request.url),
-    }
-
-    def open_page(files, *options, width=1400, scheme="light"):
-        for name, text in ({"app.py": files} if isinstance(files, str) else files).items():
-            project(text, name)
-        cli("diff", ".", "--html", "page.html", *options)
-        tab.set_viewport_size({"width": width, "height": 800})
-        tab.emulate_media(color_scheme=scheme)
-        tab.mouse.move(0, 0)
-        tab.goto(address)
-        return tab
-
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-    yield open_page
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    assert not faults
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
-def numbers(page, selector):
-    cells = page.locator(f"{selector}[data-line]")
-    return cells.evaluate_all("cells => cells.map(cell => Number(cell.dataset.line))")
-
-
-def cell(page, side, line):
-    return page.locator(f'.{side}[data-line="{line}"]')
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def place(page):
-    return page.text_content("#path"), *numbers(page, ".cursor .source")
 
 
 def generated_from(text, line):
@@ -102,11 +34,11 @@ def test_the_list_has_each_file_with_its_counts(view):
 def test_a_file_has_an_address(view):
     page = view(PROJECT)
     page.click("text=c.py")
-    page.wait_for_selector("#path:text('pkg/c.py')")
+    page.wait_for_selector("#path:has-text('pkg/c.py')")
     page.reload()
     assert place(page) == ("pkg/c.py",)
     page.go_back()
-    page.wait_for_selector("#path:text('a.py')")
+    page.wait_for_selector("#path:has-text('a.py')")
 
 
 @pytest.mark.parametrize("side", ["source", "generated"])
@@ -243,6 +175,7 @@ def test_the_page_can_show_the_trees(view):
     assert "Try(" in "".join(texts(page, ".changed .generated"))
 
 
+@pytest.mark.slow
 def test_a_long_file_opens_before_it_is_all_drawn(view, tab):
     function = READER.partition("\n")[2] + "    pass\n" * 20
     text = "from scopeguard import scoped\n" + function * 400
@@ -253,7 +186,7 @@ def test_a_long_file_opens_before_it_is_all_drawn(view, tab):
         listing.close();
         listing = new Listing(listing.file);
         const drawn = document.querySelectorAll(".row").length;
-        nextNote(-1);
+        listing.jump(-1, true);
         return [drawn, document.querySelector(".cursor .source").dataset.line];
     }""")
     assert 0 < drawn_at_first < 5_000

@@ -8,7 +8,15 @@ import pytest
 from rich.cells import cell_len
 
 from tests.modes import lower
-from tests.viewer.samples import ESCAPE, PLAIN_LOOP, READER, TWO_SITES, UNLOWERED, with_body
+from tests.viewer.samples import (
+    ESCAPE,
+    PLAIN_ESCAPE,
+    PLAIN_LOOP,
+    READER,
+    TWO_SITES,
+    UNLOWERED,
+    with_body,
+)
 
 VIEWS = [
     pytest.param((), 200, id="side by side"),
@@ -239,3 +247,13 @@ def test_a_bad_file_gets_one_line_and_does_not_stop_the_rest(
     assert err.startswith(f"scopeguard: {complaint}")
     assert err.count("\n") == 1
     assert "app.py:4: scope" in out
+
+
+@pytest.mark.parametrize(("options", "columns"), VIEWS)
+def test_every_view_has_the_sites_and_what_check_finds(project, cli, options, columns):
+    project(TWO_SITES + PLAIN_ESCAPE)
+    project(ESCAPE, "marked.py")
+    project(PLAIN_ESCAPE, "plain.py")
+    out = cli("diff", ".", *options, columns=columns).out
+    assert out.count("error SG101") == 3
+    assert "scope: inline" in out and "loop: " in out

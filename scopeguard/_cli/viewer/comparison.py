@@ -1,35 +1,43 @@
 """One file's source and generated code, aligned and annotated, ready for any view to draw."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from scopeguard._cli.viewer.alignment import Row, Stretch, align, guess_origins, stretches
-from scopeguard._cli.viewer.notes import Note, caveat_of, is_quiet, notes_of
+from scopeguard._cli.viewer.notes import Note, caveat_of, notes_of
 from scopeguard._cli.viewer.panes import Pane
+from scopeguard._cli.viewer.trees import TreeDump
 from scopeguard._cli.wording import counted
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.pipeline import Translation
-from scopeguard._compiler.reports import Location
-from scopeguard._compiler.syntax.source import Source, SourceError, Span, indentation_of
+from scopeguard._compiler.reports import Diagnostic, Location
+from scopeguard._compiler.syntax.source import Source, Span, indentation_of
 from scopeguard._terminal import printable
 
 _DEFINITION = re.compile(r"\s*((?:async\s+)?def|class)\s+(\w+)")
 
 
 class Comparison(NamedTuple):
-    path: str  # safe to print
+    translation: Translation
     source: Pane
     generated: Pane
     rows: list[Row]
     notes: list[Note]
-    caveat: str
-    is_quiet: bool
+    shown_line: Callable[[int], int]  # the line of the left pane for a line of the user's source
+
+    @property
+    def path(self) -> str:
+        return printable(self.translation.source.path)
+
+    @property
+    def caveat(self) -> str:
+        return caveat_of(self.translation)
 
     def notes_by_line(self) -> dict[int, list[Note]]:
         by_line: dict[int, list[Note]] = {}
         for note in self.notes:
-            by_line.setdefault(note.location.line, []).append(note)
+            by_line.setdefault(self.shown_line(note.location.line), []).append(note)
         return by_line
 
     def stretches(self, context: int) -> list[Stretch]:
@@ -53,48 +61,36 @@ class Comparison(NamedTuple):
         return label
 
 
-def compare_code(translation: Translation) -> Comparison:
+def compare_code(translation: Translation, findings: Sequence[Diagnostic] = ()) -> Comparison:
+    """`findings` are those of `check`, which sees more than the translation does."""
     source, generated = translation.source, translation.generated
-    flagged = [_span(source, diagnostic.location) for diagnostic in translation.diagnostics]
-    notes = notes_of(translation)
+    flagged = [_span(source, each.location) for each in (*translation.diagnostics, *findings)]
+    notes = notes_of(translation, findings)
     highlight = translation.changed or bool(notes)  # lexing is slow, and most files have neither
     source_map = translation.source_map
     left = Pane(source, differing=_dropped(source_map), flagged=flagged, highlight=highlight)
     right = Pane(generated, differing=_added(source_map), highlight=highlight)
     rows = align(len(left.lines), source_map.line_origins()[: len(right.lines)])
-    return _comparison(translation, left, right, rows, notes)
+    return Comparison(translation, left, right, rows, notes, shown_line=lambda line: line)
 
 
-def compare_trees(translation: Translation, width: int) -> Comparison:
+def compare_trees(
+    translation: Translation, width: int, findings: Sequence[Diagnostic] = ()
+) -> Comparison:
     """The two syntax trees, dumped to fit `width` columns where they can."""
-    source, generated = (
-        dump_tree(translation.source, width),
-        dump_tree(translation.generated, width),
-    )
+    tree = TreeDump(translation.source, width)
+    source, generated = tree.source, TreeDump(translation.generated, width).source
     rows = align(len(source.lines), guess_origins(source.lines, generated.lines))
     changed = [row for row in rows if row.changed]
     left = Pane(source, differing=(_line(source, row.source) for row in changed if row.source))
     right = Pane(
         generated, differing=(_line(generated, row.generated) for row in changed if row.generated)
     )
-    return _comparison(translation, left, right, rows, notes=[])
-
-
-def _comparison(
-    translation: Translation, left: Pane, right: Pane, rows: list[Row], notes: list[Note]
-) -> Comparison:
-    path = printable(translation.source.path)
-    return Comparison(path, left, right, rows, notes, caveat_of(translation), is_quiet(translation))
-
-
-def dump_tree(source: Source, width: int) -> Source:
-    import astor  # only this view needs it
-
-    try:
-        dump = astor.dump_tree(source.parse(), indentation="  ", maxline=width, maxmerged=0)
-    except (RecursionError, ValueError) as error:  # the latter for an integer too long to print
-        raise SourceError(source.path, f"cannot print its syntax tree: {error}") from error
-    return Source(dump, source.path)
+    notes = [
+        note._replace(title=f"line {note.location.line}: {note.title}")
+        for note in notes_of(translation, findings)
+    ]
+    return Comparison(translation, left, right, rows, notes, tree.line_for)
 
 
 def _added(source_map: SourceMap) -> Iterator[Span]:

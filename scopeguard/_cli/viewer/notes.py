@@ -1,7 +1,7 @@
 """Decisions and diagnostics in the words that every view uses."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from scopeguard._cli.wording import counted
@@ -9,7 +9,8 @@ from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Decision, Diagnostic, Location
 from scopeguard._terminal import printable
 
-Level = Literal["lowered", "unlowered", "warning", "error"]
+# "settled" is a site that is rightly left alone, and "marked" a change that loops are told of.
+Level = Literal["lowered", "unlowered", "settled", "marked", "warning", "error"]
 
 
 class Note(NamedTuple):
@@ -26,8 +27,10 @@ class Note(NamedTuple):
         return f"{printable(path)}:{self.location.line}: {self.title}: {said}"
 
 
-def notes_of(translation: Translation) -> list[Note]:
-    notes = [*map(note_of, translation.decisions), *map(_finding, translation.diagnostics)]
+def notes_of(translation: Translation, findings: Sequence[Diagnostic] = ()) -> list[Note]:
+    """`findings` are those of `check`. One that the translation has too is given once."""
+    found = {(each.location, each.code): each for each in (*translation.diagnostics, *findings)}
+    notes = [*map(note_of, translation.decisions), *map(_finding, found.values())]
     return sorted(notes, key=lambda note: note.location.line)
 
 
@@ -37,17 +40,25 @@ def note_of(decision: Decision) -> Note:
         reason += f" (line {cause.line})"
     return Note(
         decision.location,
-        "lowered" if decision.lowered else "unlowered",
+        _level(decision),
         printable(f"{decision.kind}: {decision.outcome}"),
         printable(reason),
         (printable(f"faster: {decision.advice}"),) if decision.advice else (),
     )
 
 
+def _level(decision: Decision) -> Level:
+    if decision.lowered:
+        return "marked" if str(decision.kind) == "change" else "lowered"
+    return "settled" if decision.is_settled else "unlowered"
+
+
 def _finding(diagnostic: Diagnostic) -> Note:
     details = [f"line {label.location.line}: {label.text}" for label in diagnostic.labels]
     if diagnostic.help:
         details.append(f"help: {diagnostic.help}")
+    if diagnostic.fix:
+        details.append(f"fix: {diagnostic.fix.title} (scopeguard check --fix)")
     return Note(
         diagnostic.location,
         diagnostic.severity,
@@ -66,10 +77,9 @@ def caveat_of(translation: Translation) -> str:
     return ""
 
 
-def is_quiet(translation: Translation) -> bool:
+def is_quiet(translation: Translation, notes: Sequence[Note]) -> bool:
     """Whether nothing changes and there is nothing to say."""
-    said = translation.decisions or translation.diagnostics or translation.declined
-    return not (said or translation.changed)
+    return not (notes or translation.declined or translation.changed)
 
 
 def tally(notes: Iterable[Note]) -> dict[Level, tuple[int, str]]:
@@ -78,6 +88,8 @@ def tally(notes: Iterable[Note]) -> dict[Level, tuple[int, str]]:
     words: dict[Level, str] = {
         "lowered": f"{counted(counts['lowered'], 'site')} lowered",
         "unlowered": f"{counts['unlowered']:,} left as written",
+        "settled": f"{counts['settled']:,} best as written",
+        "marked": f"{counted(counts['marked'], 'change')} marked",
         "warning": counted(counts["warning"], "warning"),
         "error": counted(counts["error"], "error"),
     }

@@ -1,21 +1,27 @@
 """Writes comparisons as one page that needs no other file.
 
-Users' text reaches it only as JSON, which `page.js` puts into text nodes.
+Users' text reaches it only as JSON, which the scripts put into text nodes.
 """
 
+import ast
 import base64
 import hashlib
 import html
 import json
+import warnings
+from collections.abc import Iterator
 from importlib.resources import files
 from string import Template
 
 from scopeguard._cli.viewer.alignment import Row
 from scopeguard._cli.viewer.comparison import Comparison
-from scopeguard._cli.viewer.notes import Note, summary, tally
+from scopeguard._cli.viewer.notes import Note, is_quiet, summary, tally
 from scopeguard._cli.viewer.panes import Pane, Run
 from scopeguard._cli.wording import counted
+from scopeguard._compiler.syntax.statements import DEFINITIONS, own_statements
 from scopeguard._terminal import printable
+
+_SCRIPTS = ("drawing.js", "listing.js", "copying.js", "finding.js", "address.js", "page.js")
 
 
 def page(comparisons: list[Comparison], problems: list[str], context: int) -> str:
@@ -23,7 +29,7 @@ def page(comparisons: list[Comparison], problems: list[str], context: int) -> st
     entries = [_file(comparison, context) for comparison in comparisons]
     subject = comparisons[0].path if len(comparisons) == 1 else counted(len(comparisons), "file")
     data = {"files": entries, "problems": list(map(printable, problems))}
-    style, script = _asset("page.css"), _asset("page.js")
+    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
     return Template(_asset("page.html")).substitute(
         subject=html.escape(subject),
         summary=summary(note for comparison in comparisons for note in comparison.notes),
@@ -40,9 +46,12 @@ def _file(comparison: Comparison, context: int) -> dict[str, object]:
     return {
         "path": comparison.path,
         "caveat": comparison.caveat,
-        "quiet": comparison.is_quiet,
+        "quiet": is_quiet(comparison.translation, comparison.notes),
         "counts": tally(comparison.notes),
-        "notes": [_note(note) for note in comparison.notes],
+        "notes": [_note(comparison, note) for note in comparison.notes],
+        "definitions": _definitions(comparison),
+        "source": _exact_text(comparison.source),
+        "generated": _exact_text(comparison.generated),
         "stretches": [
             (stretch.start, stretch.stop, comparison.fold_label(stretch) if stretch.folded else "")
             for stretch in comparison.stretches(context)
@@ -51,9 +60,35 @@ def _file(comparison: Comparison, context: int) -> dict[str, object]:
     }
 
 
-def _note(note: Note) -> dict[str, object]:
+def _note(comparison: Comparison, note: Note) -> dict[str, object]:
     fields = note._asdict()
-    return {"line": fields.pop("location").line, **fields}
+    return {"line": comparison.shown_line(fields.pop("location").line), **fields}
+
+
+def _definitions(comparison: Comparison) -> list[tuple[str, int]]:
+    """Each function and class, with its dotted name and its line."""
+
+    def within(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, int]]:
+        for statement in own_statements(body):
+            if isinstance(statement, DEFINITIONS):
+                yield prefix + statement.name, comparison.shown_line(statement.lineno)
+                yield from within(statement.body, f"{prefix}{statement.name}.")
+
+    with warnings.catch_warnings(action="ignore"):  # Python gives them when the code runs
+        return list(within(comparison.translation.source.parse().body, ""))
+
+
+def _exact_text(pane: Pane) -> dict[str, object]:
+    """For copying: the usual line end, and whole each line that is not as shown plus that end."""
+    source = pane.source
+    starts = [*source.line_starts, len(source.text)]
+    unusual = {
+        number: saved
+        for number, line in enumerate(pane.lines, 1)
+        if (saved := source.text[starts[number - 1] : starts[number]])
+        != printable(line) + source.newline
+    }
+    return {"newline": source.newline, "unusual": unusual}
 
 
 def _row(comparison: Comparison, row: Row) -> tuple[object, ...]:

@@ -50,12 +50,12 @@ class Pane:
     ) -> None:
         # As an editor counts them: a final line end starts no new line.
         self.lines = source.lines if source.lines[-1] else source.lines[:-1]
-        self._source = source
+        self.source = source
         self._marks = {_DIFFERS: list(differing), _FLAGGED: list(flagged)}
         self._highlight = highlight
 
     def runs(self, number: int) -> list[Run]:
-        text, offset = self.lines[number - 1], self._source.line_starts[number - 1]
+        text, offset = self.lines[number - 1], self.source.line_starts[number - 1]
         looks = self._looks[offset : offset + len(text)]
         indentation = len(text) - len(text.lstrip())
         looks[:indentation] = bytes(indentation)
@@ -66,7 +66,7 @@ class Pane:
 
     @cached_property
     def _looks(self) -> bytearray:
-        text = self._source.text
+        text = self.source.text
         looks = bytearray(len(text))
         if self._highlight:
             lexed = text.replace("\r", "\n")  # the lexer knows one line end; this keeps the offsets

@@ -26,6 +26,8 @@ NARROWEST_SIDE_BY_SIDE = 100
 LEVEL_COLOURS: dict[Level, str] = {
     "lowered": "cyan",
     "unlowered": "yellow",
+    "settled": "cyan",
+    "marked": "blue",
     "warning": "yellow",
     "error": "red",
 }
