@@ -13,6 +13,7 @@ from scopeguard._settings import Settings
 UNUSED_IGNORE = "SG003"
 
 _IGNORE = re.compile(r"#\s*scopeguard:\s*ignore\b(?:\[([^]]*)])?")
+_LINE_ENDS = (tokenize.NEWLINE, tokenize.NL)
 
 
 class _IgnoreComment(NamedTuple):
@@ -60,12 +61,32 @@ def _unused(comments: list[_IgnoreComment], found: set[tuple[int, str]]) -> Iter
         yield Diagnostic(UNUSED_IGNORE, "warning", location, f"unused ignore: {cause}", remedy)
 
 
+def with_ignore_comment(source: Source, diagnostic: Diagnostic) -> Source | None:
+    """The source with a comment that silences this finding, on the first line that can take one."""
+    if diagnostic.code == UNUSED_IGNORE:
+        return None
+    ends = (token.start[0] for token in _tokens(source) if token.type in _LINE_ENDS)
+    line = next((line for line in ends if line >= diagnostic.location.line), 0)
+    if not 0 < line <= len(source.lines):
+        return None
+    place, added = source.line_end(line), f"  # scopeguard: ignore[{diagnostic.code}]"
+    for comment in _comments(source):
+        if comment.location.line == line:
+            place = source.line_starts[line - 1] + comment.location.end_column - bool(comment.codes)
+            added = f", {diagnostic.code}" if comment.codes else f"[{diagnostic.code}]"
+    return Source(source.text[:place] + added + source.text[place:], source.path, source.encoding)
+
+
+def _tokens(source: Source) -> Iterator[tokenize.TokenInfo]:
+    return tokenize.generate_tokens(io.StringIO("\n".join(source.lines)).readline)
+
+
 def _comments(source: Source) -> Iterator[_IgnoreComment]:
     if not _IGNORE.search(source.text):
         return
     first = None  # the line on which the current statement began
     pending: list[_IgnoreComment] = []
-    for token in tokenize.generate_tokens(io.StringIO("\n".join(source.lines)).readline):
+    for token in _tokens(source):
         line, column = token.start
         if token.type == tokenize.COMMENT:
             if match := _IGNORE.search(token.string):

@@ -1,0 +1,1 @@
+"""The language server. Only `scopeguard server` imports it, since it needs pygls."""
