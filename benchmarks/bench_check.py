@@ -20,7 +20,7 @@ CHECK = """
 import sys, time
 start = time.process_time()
 from scopeguard._cli.main import main
-main(["check", *sys.stdin.read().splitlines()])
+main(["check", "--jobs", "1", "--ignore", "SG5", *sys.stdin.read().splitlines()])
 assert "libcst" not in sys.modules
 print(time.process_time() - start)
 """

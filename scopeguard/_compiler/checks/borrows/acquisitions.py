@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from scopeguard._compiler.checks.borrows import classes
-from scopeguard._compiler.checks.borrows.loans import STAND_IN, Hop, Loan, Resource, Value
-from scopeguard._compiler.checks.borrows.trace import Effects, effect_of_method
+from scopeguard._compiler.checks.borrows.loans import STAND_IN, Loan, Resource, Value
+from scopeguard._compiler.checks.borrows.trace import Effects
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic import values
 from scopeguard._compiler.semantic.namespaces import Namespace
@@ -240,18 +240,10 @@ def _of_class(cls: Namespace, strict: bool, effects: Effects) -> Acquisition | N
 @summary(None)
 def _class_kind(cls: Namespace, terminal: str, strict: bool, effects: Effects) -> Kind | None:
     unknown, ending = cls.library.kind("unknown"), classes.touches(cls, terminal)
-    broken, reopeners, getters = classes.after_terminal(cls, terminal)
-    parts: dict[str, str] = {}
-    gives: dict[str, str] = {}
-    for field in sorted(ending["closes"]):
-        known = values.agreed(values.types_of_field(cls, field))
-        part = known if isinstance(known, Kind) else unknown
-        parts[field] = part.name
-        held = Loan(STAND_IN, STAND_IN.site, part, (Hop("field", field, cls),))
-        for name, method in cls.methods.items() if strict or terminal in _EXITS else ():
-            if field in classes.touches(cls, name)["reads"] and (method.returned or method.yields):
-                results = effect_of_method(effects, cls, name, held).returns
-                gives.update((name, each.kind.name) for each in results if not each.path)
+    broken, suspect, reopeners, getters, gives = classes.after_terminal(cls, terminal, effects)
+    is_guess = strict or not broken
+    broken = broken if strict else broken or suspect
+    parts = {field: classes.part_kind(cls, field).name for field in ending["closes"]}
     properties = {name for name, each in cls.methods.items() if each.is_decorated("makes_property")}
     needs = broken.union(*(_SYNTAX.get(name, ()) for name in broken))
     return Kind(
@@ -261,8 +253,8 @@ def _class_kind(cls: Namespace, terminal: str, strict: bool, effects: Effects) -
         with_ends=terminal in _EXITS,
         # Under `scoped` the author has said that the object is spent, so any other use is suspect.
         needs=frozenset(needs | {"*"} if strict else needs),
-        guessed=strict,
-        valid=(unknown.valid | getters) - needs,
+        guessed=is_guess,
+        valid=(unknown.valid | getters) - needs - suspect,
         revives=unknown.revives if strict else frozenset(reopeners),
         gives=gives,
         attributes=parts

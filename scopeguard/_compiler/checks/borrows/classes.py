@@ -3,23 +3,25 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from scopeguard._compiler.checks.borrows.conditions import polarity
-from scopeguard._compiler.checks.borrows.loans import Loan
+from scopeguard._compiler.checks.borrows.loans import STAND_IN, Hop, Loan, bare
 from scopeguard._compiler.checks.borrows.trace import Effects, effect_of_method
+from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.graph_steps import assigned_targets
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
-from scopeguard._compiler.semantic.values import kind_of, rows_of
+from scopeguard._compiler.semantic.values import agreed, kind_of, rows_of, types_of_field
 from scopeguard._compiler.syntax.statements import is_none
 
 CLOSING_METHODS = ("close", "aclose", "terminate", "cleanup", "disconnect", "__exit__", "__aexit__")
 _READING_METHODS = ("items", "keys", "values", "get", "copy", "count", "index", "getvalue", "strip")
 
 # `operates` calls a method of it, indexes it or iterates it. `assigns` gives it anything but None.
+# `closes` and `runs` (calls it) are done on every path.
 # `sets` and `refuses` (raises when it has that value) come with a truth.
-How = Literal["reads", "operates", "changes", "assigns", "clears", "tests", "closes"]
+How = Literal["reads", "operates", "changes", "assigns", "clears", "tests", "closes", "runs"]
 Touch = How | tuple[Literal["sets", "refuses"], bool]
 Touches = defaultdict[Touch, set[str]]  # attributes of `self`
 
@@ -28,35 +30,55 @@ Touches = defaultdict[Touch, set[str]]  # attributes of `self`
 def touches(cls: Namespace, name: str) -> Touches:
     """What a method touches, itself or through the methods that it mentions."""
     total: Touches = defaultdict(set)
-    reached = [name] if name in cls.methods else []
-    for each in reached:
-        for how, field in _own_touches(cls.methods[each]):
-            total[how].add(field)
-            if field in cls.methods and field not in reached:
-                reached.append(field)
+    reached = [(name, True)] if name in cls.methods else []
+    for each, is_surely_run in reached:
+        own = _own_touches(cls.methods[each])
+        for how, field in own:
+            if how != "closes" or is_surely_run:
+                total[how].add(field)
+            further = (field, is_surely_run and ("runs", field) in own)
+            if field in cls.methods and further not in reached:
+                reached.append(further)
     return total
 
 
-def after_terminal(cls: Namespace, terminal: str) -> tuple[set[str], set[str], set[str]]:
-    """The methods that can be shown to fail, those that reopen it, and those that only report."""
-    ending = touches(cls, terminal)
-    gone = ending["closes"] | ending["clears"]
-    broken, reopeners, getters = set(), set(), set()
-    for name in cls.methods.keys() - ending["reads"] - {terminal, "__init__", "__del__"}:
+class Aftermath(NamedTuple):
+    """The methods of an object whose terminal has run, by what they do then."""
+
+    broken: set[str]
+    suspect: set[str]  # they work on a closed field of which we know no more
+    reopeners: set[str]
+    getters: set[str]
+    gives: dict[str, str]  # the kinds of the results that need a closed field
+
+
+def part_kind(cls: Namespace, field: str) -> Kind:
+    known = agreed(types_of_field(cls, field))
+    return known if isinstance(known, Kind) else cls.library.kind("unknown")
+
+
+def after_terminal(cls: Namespace, terminal: str, effects: Effects) -> Aftermath:
+    ending, found = touches(cls, terminal), Aftermath(set(), set(), set(), set(), {})
+    for name in sorted(cls.methods.keys() - ending["reads"] - {terminal, "__init__", "__del__"}):
         method = touches(cls, name)
-        refused = {
-            each
-            for truth in (True, False)
-            for each in method["refuses", truth] & ending["sets", truth]
-        }
-        undone = any(method["sets", not truth] & ending["sets", truth] for truth in (True, False))
-        if ((method["operates"] & gone) - method["tests"] | refused) - method["assigns"]:
-            broken.add(name)
-        elif undone or method["assigns"] & gone:
-            reopeners.add(name)
+        unguarded = method["operates"] - method["tests"] - method["assigns"]
+        refused = (method["refuses", truth] & ending["sets", truth] for truth in (True, False))
+        undone = (method["sets", not truth] & ending["sets", truth] for truth in (True, False))
+        if unguarded & ending["clears"] or any(each - method["assigns"] for each in refused):
+            found.broken.add(name)
+        elif any(undone) or method["assigns"] & (ending["closes"] | ending["clears"]):
+            found.reopeners.add(name)
         elif method["reads"] - cls.methods.keys() and not method["changes"]:
-            getters.add(name)
-    return broken, reopeners, getters
+            found.getters.add(name)
+        for field in sorted(ending["closes"] & method["reads"] - method["assigns"]):
+            hop = Hop("field", field, cls)
+            held = Loan(STAND_IN, STAND_IN.site, part_kind(cls, field), (hop,))
+            effect = effect_of_method(effects, cls, name, held)
+            found.gives.update((name, each.kind.name) for each in bare(effect.returns))
+            if field in unguarded and (effect.uses or name in found.gives):
+                guessed = effect.guessed if effect.uses else held.kind.guessed
+                (found.suspect if guessed else found.broken).add(name)
+    return found
 
 
 def is_needed_after_construction(loan: Loan, effects: Effects, was_used: bool) -> bool:
@@ -88,7 +110,7 @@ def fills_a_cache(method: Namespace) -> bool:
 @summary(frozenset())
 def _own_touches(method: Namespace) -> frozenset[tuple[Touch, str]]:
     found = [each for node in ast.walk(method.node) for each in _touched_by(method, node)]
-    found += (("closes", each) for each in _surely_closed(method))
+    found += _surely_done(method)
     return frozenset((how, field) for how, node in found if (field := method.own_field(node)))
 
 
@@ -135,12 +157,14 @@ def _tested(method: Namespace, test: ast.expr) -> tuple[ast.expr, bool]:
     return subject, truth
 
 
-def _surely_closed(method: Namespace) -> Iterator[ast.expr]:
+def _surely_done(method: Namespace) -> Iterator[tuple[Touch, ast.expr]]:
     """Not where that hangs on a setting, as in `if self.owns_file: self.file.close()`."""
     pending: list[ast.AST] = [method.node]
     for node in pending:
         if closed := _closed_by(method, node):
-            yield closed
+            yield "closes", closed
+        if isinstance(node, ast.Call):
+            yield "runs", node.func
         if not isinstance(node, ast.If) or _asks_if_open(method, node):
             pending.extend(ast.iter_child_nodes(node))
 

@@ -97,8 +97,9 @@ def _narrow(frame: Frame, subject: ast.expr, truth: bool, else_raises: bool) -> 
         if truth == (question in _OPEN) and not else_raises:
             tested = arguments[0] if arguments else getattr(asked, "value", None)
             _drop(frame, tested, lambda loan: bool(loan.ended) or loan.resource is STAND_IN)
-            # What was closed by hand may be the same object under another name.
-            frame.change(lambda loan: isinstance(loan.ended, ast.Call) and question in _CLOSED)
+            if question in _CLOSED:  # it may be any of these under another name
+                frame.change(lambda loan: isinstance(loan.ended, ast.Call))
+                frame.change(lambda loan: loan.resource is STAND_IN)
         return True
     if isinstance(subject, (ast.Name, ast.Attribute)):
         return truth or _drop(frame, subject, lambda loan: True)

@@ -27,7 +27,7 @@ def verdicts(flow: BorrowFlow) -> Iterator[Diagnostic]:
             yield wording.returned(module, escaping, handover.node)
     for loan in trace.left_running:
         work = trace.work[loan.origin]
-        if not work.is_waited_for and not trace.is_free(loan):
+        if not (work.is_waited_for or trace.is_free(loan) or loan.resource in trace.suspended):
             loan = loan._replace(guessed=loan.guessed or work.may_be_waited_for)
             yield wording.left_running(module, loan, work.node, work.noun)
     for loan, node, how in trace.ended_early:
@@ -58,6 +58,8 @@ class _Judge:
         name = getattr(node, "id", "")
         if name in self._holders and places.callers_variable(self._flow, name):
             return None  # the store is the finding, as it is for `self`
+        if loan.kind.guessed and not loan.resource.is_scoped and not loan.path:
+            loan = loan._replace(guessed=True)
         is_started = loan.origin in self._trace.work
         return loan if not is_started and self._is_harmful(loan, ended_before) else None
 
