@@ -166,15 +166,16 @@ def translate(
     once, and never reads the text.
     """
     translation = Translation(source)
-    translation.declined = limits.why_too_large(source)
-    if translation.declined:
+    too_large = limits.why_too_large(source)
+    if too_large and (watch or region):
+        translation.declined = too_large
         return translation
     module = Module(source, project=Project(library))
     translation._unclaimed_tree = module.tree
     is_annotated = "scopeguard" in module.imported_packages
     if not (is_annotated or watch or region):
         return translation
-    translation.declined = limits.why_too_deep(module)
+    translation.declined = too_large or limits.why_too_deep(module)
     if translation.declined:
         return translation
     translation._depth = module.index.depth

@@ -3,11 +3,14 @@
 import shutil
 from pathlib import Path
 
-from tests.modes import python, scopeguard
+import pytest
+
+from tests.modes import lower, python, scopeguard
 
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_output_passes_strict_mypy_and_has_no_unused_imports(tmp_path):
     sources = (ROOT / "examples").glob("*.py")
     for source in sources:
@@ -30,3 +33,10 @@ def test_the_output_passes_strict_mypy_and_has_no_unused_imports(tmp_path):
     assert typed.returncode == 0, typed.stdout
     linted = python("-m", "ruff", "check", "--isolated", "--select=F", ".", cwd=tmp_path)
     assert linted.returncode == 0, linted.stdout + linted.stderr
+
+
+def test_the_examples_grow_by_at_most_three_tenths():
+    texts = [path.read_text() for path in (ROOT / "examples").rglob("*.py")]
+    before = sum(text.count("\n") for text in texts)
+    after = sum(lower(text).text.count("\n") for text in texts)
+    assert before < after <= 1.3 * before

@@ -38,8 +38,15 @@ def test_a_deeper_tree_gets_one_line_and_no_crash(chain, count, tmp_path):
     assert (tmp_path / "deep.py").read_text() == text
 
 
-def test_a_huge_file_is_declined_without_being_parsed():
-    assert "characters" in lower(HEAD + "(" * MAX_CHARACTERS).declined
+def test_a_huge_watched_file_is_declined_without_being_parsed():
+    assert "characters" in lower("(" * (MAX_CHARACTERS + 1), watch=True).declined
+
+
+@pytest.mark.slow
+def test_a_huge_file_is_only_declined_if_it_imports_scopeguard():
+    padding = "# scopeguard" + " " * MAX_CHARACTERS
+    assert "characters" in lower(HEAD + padding).declined
+    assert not lower(padding).declined
 
 
 def test_scopes_near_the_block_limit_still_run(mode):
