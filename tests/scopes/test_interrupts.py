@@ -3,8 +3,12 @@
 import json
 import os
 import signal
+import sys
+import threading
 
 import pytest
+
+from tests.modes import load
 
 INTERRUPTS = int(os.environ.get("SCOPEGUARD_EXAMPLES", 300))
 
@@ -82,3 +86,34 @@ def test_timer_interrupts_leave_no_lock_held(program, tmp_path, mode):
     if leaks["plain"]:
         pytest.skip("plain `with` loses the lock on this CPython")
     assert not any(leaks.values()), leaks
+
+
+@pytest.mark.usefixtures("build")
+@pytest.mark.parametrize("make", [threading.Lock, threading.RLock])
+def test_no_bytecode_of_ours_runs_while_the_lock_is_held(mode, make):
+    """Ctrl-C lands only in bytecode, so this is the guarantee without the compiled runtime too."""
+    text = """
+        import contextlib
+        from scopeguard import scoped
+        def work(lock):
+            with scoped(lock) as held:
+                assert held is True
+        def stacked(lock):
+            with contextlib.ExitStack() as stack:
+                stack.enter_context(scoped(lock))
+                return repr(lock)
+    """
+    module, lock, frames = load(text, mode), make(), []
+
+    def note(frame, event, argument):
+        if repr(lock).startswith("<locked"):
+            frames.append(frame.f_code.co_name)
+
+    sys.setprofile(note)
+    try:
+        module.work(lock)
+    finally:
+        sys.setprofile(None)
+    assert set(frames) <= {"work"}
+    assert module.stacked(lock).startswith("<locked")
+    assert repr(lock).startswith("<unlocked")

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-from types import FunctionType, MethodType
+from _functools import partial  # type: ignore[import-not-found]  # quicker than functools
+from types import BuiltinFunctionType
 
 from scopeguard._runtime.scopes.asynchronous import new_async_scope
-from scopeguard._runtime.scopes.terminals import is_async_method
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-_CO_CAN_AWAIT = 0x80 | 0x200
+_CO_COROUTINE = 0x80
+_CO_CAN_AWAIT = _CO_COROUTINE | 0x200
 
 
 def is_async(terminal: Any) -> bool:
     """Whether calling `terminal` is known to give a coroutine."""
-    if type(terminal) in (FunctionType, MethodType):
-        return is_async_method(terminal)
-    if type(terminal).__module__ == "builtins":  # such as `os.close`, with no need for `inspect`
+    while isinstance(terminal, partial):
+        terminal = terminal.func
+    if type(terminal) is BuiltinFunctionType:
         return False
-    from inspect import iscoroutinefunction
-
-    return iscoroutinefunction(terminal) or iscoroutinefunction(type(terminal).__call__)
+    code = getattr(terminal, "__code__", None) or getattr(type(terminal).__call__, "__code__", None)
+    flags = getattr(code, "co_flags", 0)
+    return isinstance(flags, int) and bool(flags & _CO_COROUTINE)
 
 
 def must_await(scope: Any, value: object, terminal: object) -> bool:
@@ -84,8 +85,10 @@ def awaits_result(caller: FrameType) -> bool:
     """Whether the call that a frame is making is the operand of an `await`."""
     if not caller.f_code.co_flags & _CO_CAN_AWAIT:
         return False
-    from opcode import opmap
-
+    try:
+        from opcode import opmap
+    except ImportError:  # the interpreter is shutting down
+        return False
     following = caller.f_code.co_code[caller.f_lasti + 2 :: 2]
     return next(each for each in following if each != opmap["CACHE"]) == opmap["GET_AWAITABLE"]
 

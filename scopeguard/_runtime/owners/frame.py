@@ -11,7 +11,7 @@ from types import CoroutineType
 from scopeguard._runtime.owners import awaiting
 from scopeguard._runtime.scopes.coroutines import ready
 from scopeguard._runtime.scopes.generators import GeneratorManager
-from scopeguard._runtime.scopes.scope import scoped
+from scopeguard._runtime.scopes.scope import new_scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -131,14 +131,14 @@ class Owner:
     name: Any
 
     def own(self, value: Any, terminal: Any = None) -> Any:
-        scope = scoped(value, terminal)
+        scope = new_scope(value, terminal)
         if scope.needs_async() or (terminal is not None and awaiting.is_async(terminal)):
             raise awaiting.cannot_await(value)
         return self.keep(value, terminal, scope, scope.__enter__(), False)
 
     def own_async(self, value: Any, terminal: Any = None) -> Any:
         """`own` in an `async def`. Returns what to await."""
-        scope = scoped(value, terminal)
+        scope = new_scope(value, terminal)
         if awaiting.must_await(scope, value, terminal):
             return awaiting.acquire(self, value, terminal)
         return ready(self.keep(value, terminal, scope, scope.__enter__(), False))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sys
+from sys import _getframe
 
 from scopeguard._runtime.interactive import how_to_turn_on_the_rewrite
 from scopeguard._runtime.owners import awaiting
 from scopeguard._runtime.scopes.asynchronous import awaited, new_async_scope
-from scopeguard._runtime.scopes.scope import scoped
+from scopeguard._runtime.scopes.scope import new_scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ def drop(value: object, /) -> Any:
 
     In an `async def`, write `await drop(value)` for a value that ends asynchronously.
     """
-    scope = scoped(value)
-    if awaiting.awaits_result(sys._getframe(1)):
+    scope = new_scope(value, None)
+    if awaiting.awaits_result(_getframe(1)):
         if awaiting.must_await(scope, value, None):
             return awaiting.discarding(new_async_scope(value, None).aclose())
         return awaiting.discarding(awaited(scope.close()))

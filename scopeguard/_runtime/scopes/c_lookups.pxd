@@ -24,6 +24,8 @@ cdef extern from *:
             && !(((PyCodeObject *)PyFunction_GET_CODE(found))->co_flags & CO_COROUTINE);
     }
 
+    #define sg_uninterruptible(scope) Py_NewRef(scope)
+
     static inline int sg_defines(PyObject *value, PyObject *name) {
         PyObject *found = _PyType_Lookup(Py_TYPE(value), name);
         return found != NULL && found != Py_None;
@@ -40,6 +42,7 @@ cdef extern from *:
     """
     object special "sg_special" (object value, object name)
     object unbound "sg_unbound" (object value, object name)
+    object uninterruptible "sg_uninterruptible" (object scope)
     bint defines "sg_defines" (object value, object name)
     bint has_plain_method "sg_has_plain_method" (object value, object name)
     object generator_behind "sg_generator_behind" (object callee, object acquire_code)

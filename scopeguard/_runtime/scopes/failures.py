@@ -6,7 +6,7 @@ exception, or the pair and all their frames would wait for the cycle collector.
 
 from __future__ import annotations
 
-import gc
+from gc import is_tracked
 from types import TracebackType
 
 TYPE_CHECKING = False
@@ -103,7 +103,7 @@ def _was_decided(failure: BaseException, members: set[int]) -> bool:
                 return False
             if any(id(part) in members for part in handled):
                 return True
-    except (ImportError, RecursionError):  # the interpreter is shutting down, or out of stack
+    except Exception:  # out of stack, or the interpreter is shutting down
         pass
     return False
 
@@ -138,7 +138,7 @@ def _clear_finished_frames(traceback: TracebackType | None) -> None:
     """Drop the locals of `__exit__` and its callees, which hold the exception they were given."""
     while traceback is not None:
         # A frame is tracked once it has finished. Clearing a suspended one closes its generator.
-        if gc.is_tracked(traceback.tb_frame):
+        if is_tracked(traceback.tb_frame):
             traceback.tb_frame.clear()
         traceback = traceback.tb_next
 
@@ -146,7 +146,7 @@ def _clear_finished_frames(traceback: TracebackType | None) -> None:
 def _locate(failure: BaseException, body: TracebackType | None) -> None:
     """Start the failure's traceback at the scope, which is all the location a built-in has."""
     traceback = failure.__traceback__
-    while traceback and traceback.tb_frame.f_globals.get("__name__", "").startswith(_RUNTIME):
+    while traceback and str(traceback.tb_frame.f_globals.get("__name__")).startswith(_RUNTIME):
         traceback = traceback.tb_next
     if body is not None and (traceback is None or traceback.tb_frame is not body.tb_frame):
         frame = body.tb_frame

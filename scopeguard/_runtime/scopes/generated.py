@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import builtins
-import sys
+from sys import exception
 
 from scopeguard._runtime.scopes import failures
 from scopeguard._runtime.scopes.asynchronous import new_async_scope
 from scopeguard._runtime.scopes.generators import did_not_stop, did_not_yield
-from scopeguard._runtime.scopes.scope import scoped
+from scopeguard._runtime.scopes.scope import new_scope
 from scopeguard._runtime.scopes.terminals import DECLARATION, StandIn, is_async_method
 
 TYPE_CHECKING = False
@@ -75,7 +75,7 @@ def affine_class(cls: object, method: str, *, is_async: bool = False) -> Any:
 
 def stand_in(value: T, terminal: object = None, *, method: str = "close") -> tuple[T, Any]:
     """Enter a value that failed a run-time test. Returns what the name gets, and its `StandIn`."""
-    scope = scoped(value, terminal)
+    scope = new_scope(value, terminal)
     return scope.__enter__(), StandIn(scope, method, scope.close)
 
 
@@ -93,7 +93,7 @@ class BodyError:
     __slots__ = ("before", "error", "raised_again")
 
     def __init__(self) -> None:
-        error: Any = sys.exception()
+        error: Any = exception()
         self.error: BaseException = error
         self.before = failures.snapshot(error)
         self.raised_again = False
@@ -109,7 +109,7 @@ def raise_primary(body: BodyError | None) -> None:
     """Raise the body's exception again if the one being handled is only a cleanup failure."""
     if body is None:
         return
-    failure: Any = sys.exception()
+    failure: Any = exception()
     if failures.stays_primary(body.error, body.before, failure, by_manager=True):
         body.raised_again = True
         raise body.error

@@ -5,6 +5,7 @@ A compiled module gets `c_lookups.pxd` under this module's name, so keep the two
 
 from __future__ import annotations
 
+from _thread import LockType, RLock
 from types import FunctionType, MethodDescriptorType, MethodType
 
 TYPE_CHECKING = False
@@ -51,3 +52,36 @@ def generator_behind(callee: Any, acquire_code: object) -> Any:
         return None
     inner = function.__closure__[0].cell_contents  # type: ignore[index]
     return inner if function is callee else MethodType(inner, callee.__self__)
+
+
+def uninterruptible(scope: Any) -> Any:
+    """A scope that Ctrl-C cannot come between a lock and its block. Compiled, any scope is that."""
+    is_lock = type(scope.value) in (LockType, RLock) and scope.terminal is None
+    return _LockScope(scope) if is_lock else scope
+
+
+class _LocksOwn:
+    """Gives `with` the lock's own method, so that none of our bytecode runs around it."""
+
+    def __set_name__(self, cls: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, holder: Any, cls: type) -> Any:
+        return self if holder is None else getattr(holder.scope.value, self._name)
+
+    def __call__(self, holder: Any, *details: object) -> Any:  # as `ExitStack` calls it
+        return getattr(holder.scope, self._name)(*details)
+
+
+class _LockScope:
+    __enter__ = _LocksOwn()
+    __exit__ = _LocksOwn()
+
+    def __init__(self, scope: Any) -> None:
+        self.scope = scope
+
+    def __aenter__(self) -> Any:
+        return self.scope.__aenter__()
+
+    def __aexit__(self, *details: object) -> Any:
+        return self.scope.__aexit__(*details)

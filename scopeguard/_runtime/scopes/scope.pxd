@@ -31,7 +31,7 @@ cdef class Steps:
 
 
 @cython.locals(scope=Scope)
-cdef Scope _new_scope(object value, object terminal)
+cpdef Scope new_scope(object value, object terminal)
 
 @cython.locals(steps=Steps)
 cpdef object generator_of(object function)

@@ -127,7 +127,7 @@ class Steps:
     is_entered: bool
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Steps:
-        self.scope = _new_scope(self.function(*args, **kwargs), None)
+        self.scope = new_scope(self.function(*args, **kwargs), None)
         return self
 
     def __iter__(self) -> Any:
@@ -138,7 +138,7 @@ class Steps:
         return iter((self.scope.__enter__(),))
 
 
-def _new_scope(value: Any, terminal: Any) -> Scope:
+def new_scope(value: Any, terminal: Any) -> Scope:
     """Find the terminal of `value`."""
     scope = Scope.__new__(Scope)
     scope.value = value
@@ -172,7 +172,7 @@ Give `value` an exact scope: `with scoped(value) as name:` ends it on every way 
 It ends by the first of these that it has: `terminal`, called with the value; the method that
 `@affine` declared; the context-manager protocol; `close()` (under `async with`, `aclose()` first).
 """  # fmt: skip
-    return _new_scope(value, terminal)
+    return lookups.uninterruptible(new_scope(value, terminal))
 
 
 def manager(value: Any) -> Any:
@@ -180,7 +180,7 @@ def manager(value: Any) -> Any:
     is_manager = lookups.defines(value, "__enter__") and lookups.defines(value, "__exit__")
     if is_manager and not lookups.defines(value, _DECLARATION):
         return value
-    return _new_scope(value, None)
+    return new_scope(value, None)
 
 
 def enter(value: Any) -> Any:
@@ -189,7 +189,7 @@ def enter(value: Any) -> Any:
     is_file = getattr(type(value), "__exit__", None) is _FILE_EXIT
     if is_file and not lookups.defines(value, _DECLARATION):
         return lookups.special(value, "__enter__")(), value
-    scope = _new_scope(value, None)
+    scope = new_scope(value, None)
     return scope.__enter__(), scope
 
 
@@ -197,7 +197,7 @@ def unwind(error: Any, value: Any, terminal: Any = None) -> Any:
     """End an entered `value` while `error` propagates. True if a context manager swallows it."""
     scope = terminals.entered_scope(value, terminal, Scope)
     if scope is None:
-        scope = _new_scope(value, terminal)
+        scope = new_scope(value, terminal)
     try:
         return scope.__exit__(type(error), error, error.__traceback__)
     finally:
@@ -226,7 +226,7 @@ def throw_into(generator: Any, error: Any) -> Any:
         steps = generator
         scope = steps.scope
     else:
-        scope = _new_scope(new_manager(generator, None, None, None), None)
+        scope = new_scope(new_manager(generator, None, None, None), None)
     try:
         return scope.end_after(type(error), error, error.__traceback__)
     finally:
