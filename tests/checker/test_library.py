@@ -19,7 +19,8 @@ OURS = sorted(library.packages() & {*sys.stdlib_module_names, "numpy", "pytest",
 # Not in every version, build or system.
 OPTIONAL = """
     compression. dbm.gnu dbm.ndbm dbm.sqlite3 select.epoll os.memfd_create fcntl. typing.override
-    builtins.exit builtins.quit pytest.RaisesGroup"""
+    builtins.exit builtins.quit pytest.RaisesGroup numpy.acos numpy.asin numpy.atan numpy.bitwise_
+    numpy.pow"""
 
 
 def test_every_file_is_read_and_names_only_its_own_package():

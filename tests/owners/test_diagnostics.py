@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from scopeguard._compiler.analysis.owners import owner_diagnostics
+from scopeguard._compiler.checks.owners import owner_diagnostics
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.syntax.source import Source
 
@@ -31,6 +31,7 @@ SAMPLES = {
     "handler after a move": "try: g(move(f))\nexcept OSError: f.read()  # SG201",
     "finally after a drop": "try:\n    drop(f)\n    return\nfinally:\n    f.read()  # SG202",
     "after suppress": "with contextlib.suppress(OSError):\n    return g(move(f))\nf  # SG201",
+    "scoped suppress": "with scoped(contextlib.suppress()):\n    return g(move(f))\nf  # SG201",
     "one case drops": "match c:\n    case 1: drop(f)\n    case _: f.read()\nf.read()  # SG202",
     "second drop": "drop(f)\ndrop(f)  # SG202",
     "captured after a drop": "drop(f)\nreturn lambda: f.read()  # SG202",
@@ -95,6 +96,15 @@ SAMPLES = {
     "fine: stored then disarmed": "items[0] = f\nmove(f)",
     "fine: a local container": "found = {}\nfound[c] = f",
     "fine: the result of a method": "return f.read(), [f.name]",
+    "fine: a helper that never returns": (
+        "import typing\ndef stop() -> typing.NoReturn: g()\nif c: drop(f); stop()\nf.read()"
+    ),
+    "fine: a finally on the way out": "try:\n    if c: return g(move(f))\nfinally: g()\nf.read()",
+    "fine: after a handler that catches all": (
+        "try:\n    try: return g(move(f))\n    except: return\nexcept OSError: f.read()"
+    ),
+    "fine: owned again by the handler": "try: g = own(c)\nexcept OSError: g = own(items)",
+    "fine: an own that is switched off": "g = None\nif False: g = own(c)\ndrop(g)",
     "fine: a parameter is dropped": "drop(c)",
 }
 
@@ -133,6 +143,20 @@ def test_a_function_with_no_room_for_the_rewrite_is_an_error(body, cause):
     (finding,) = diagnose(HEADER + body)
     assert finding.code == "SG204"
     assert cause in finding.message
+
+
+@pytest.mark.parametrize(
+    ("body", "caught", "severity"),
+    [
+        ("validate(c); g(move(f))", "KeyError", "warning"),  # either call may be what raised it
+        ("validate(c); drop(f)", "KeyError", "warning"),
+        ("g(move(f))", "KeyError", "error"),
+        ("validate(c); g(move(f))", "Exception", "error"),
+    ],
+)
+def test_a_guess_at_what_a_handler_caught_refuses_nothing(body, caught, severity):
+    (finding,) = diagnose(f"{HEADER}    try: {body}\n    except {caught}: f.read()")
+    assert (finding.severity, finding.stops_import) == (severity, severity == "error")
 
 
 def test_markers_are_known_by_binding():

@@ -8,8 +8,10 @@ import os
 import types
 from random import Random
 
+import pytest
+
 import scopeguard
-from scopeguard._compiler.analysis.owners import owner_diagnostics
+from scopeguard._compiler.checks.owners import owner_diagnostics
 from scopeguard._compiler.semantic.module import Module
 from tests.owners.resources import Failure, build
 
@@ -180,6 +182,7 @@ def check(program, mode):
     return model
 
 
+@pytest.mark.slow
 def test_programs_behave_as_the_model_does(lowered_mode):
     random = Random(lowered_mode)
     models = [check(random_block(random, set()), lowered_mode) for _ in range(PROGRAMS)]

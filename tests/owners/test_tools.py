@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 import scopeguard
 from tests.modes import dedent, lower, python, write_files
 
@@ -99,6 +101,7 @@ def measure(folder, text, hook):
     return covered["missing_lines"], covered["missing_branches"]
 
 
+@pytest.mark.slow
 def test_direct_access_has_the_coverage_of_plain_code(tmp_path):
     assert lower(BRANCHY).changed
     plain = measure(tmp_path, BRANCHY, "")

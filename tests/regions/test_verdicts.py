@@ -9,6 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from scopeguard._compiler.library import load
 from tests.regions.support import N, sample
 
 PROVEN, MAY, UNKNOWN = "proven to rewind", "may retire", "decided at run time"
@@ -16,7 +17,7 @@ PROVEN, MAY, UNKNOWN = "proven to rewind", "may retire", "decided at run time"
 
 def judge(body, mode):
     """The body starts on line 5. Returns its function and, if it was rewritten, the decision."""
-    text = f"@region\ndef work(x, box):\n{textwrap.indent(body, '    ')}\n"
+    text = f"@region\ndef work(x, box):\n{textwrap.indent(body, '    ')}\nimport math\n"
     module = sample(text, mode, helper=lambda array: array * 2)
     decisions = module.__translation__.decisions if module.__translation__ else [None]
     return module.work, decisions[0]
@@ -42,6 +43,11 @@ def call(work):
         "for _ in range(3):\n    x = np.sqrt(x)\nreturn np.linalg.norm(x)",
         "with np.errstate(all='ignore'):\n    a = x / 0\nreturn bool(a.any())",
         "box.total = (x * x).sum()",
+        "a = x * 2\na = float(a.sum())\nreturn a",
+        "return np.arcsinh((x * 2).sum()), np.arcsin((x * 0).sum())",
+        "a = x * 2\nreturn math.fsum(a.max() * k for k in range(3))",
+        "a = x * 2\nreturn sum(a.max() * k for k in range(3))",
+        "self = x * 2\na__b = self + 1\nreturn self.sum() + a__b.sum()",
     ],
 )
 def test_what_is_proven_rewinds(lowered_mode, counters, body):
@@ -66,6 +72,13 @@ def test_what_is_proven_rewinds(lowered_mode, counters, body):
         ),
         ("total = 0\ntotal += x\nreturn total", MAY, "line 7 returns"),
         ("a = []\nb = a\nb.append(-x)\nreturn a", MAY, "line 8 returns"),
+        ("a = []\nbox.items = a\na.append(x * 2)", MAY, "line 6 stores"),
+        (
+            "a = x * 2\ntry: a = 1 / 0\nexcept ArithmeticError: pass\nreturn a",
+            MAY,
+            "line 8 returns",
+        ),
+        ("return math.prod([x, x])", MAY, "line 5 returns"),
         ("box.field = x * 2", MAY, "line 5 stores"),
         ("box.table[0] = x * 2", MAY, "line 5 stores"),
         ("box.items.append(x * 2)", MAY, "line 5 stores"),
@@ -92,6 +105,44 @@ def test_an_unknown_callee_leaves_it_to_run_time(lowered_mode, counters):
     assert decision.outcome == f"inline region, {UNKNOWN}"
     call(work)
     assert counters.endings == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("ending", "verdict"),
+    [("del a", PROVEN), ("a = None", PROVEN), ("if box is None: del a", MAY), ("pass", MAY)],
+)
+def test_a_block_is_judged_by_what_its_names_hold_at_its_end(
+    lowered_mode, counters, ending, verdict
+):
+    text = f"def work(x, box):\n    with region():\n        a = x * 2\n        {ending}\n"
+    module = sample(text, lowered_mode)
+    assert module.__translation__.decisions[0].outcome == f"inline region, {verdict}"
+    call(module.work)
+    assert counters.endings == ((1, 0) if verdict == PROVEN else (0, 1))
+
+
+def test_the_library_lists_the_elementwise_ufuncs():
+    ufuncs = {name for name, each in vars(np).items() if isinstance(each, np.ufunc)}
+    elementwise = {name for name in ufuncs if name[0] != "_" and not getattr(np, name).signature}
+    listed = {
+        name for name in ufuncs if "ufunc" in (r.result for r in load().rows(f"numpy.{name}"))
+    }
+    assert listed <= elementwise
+    assert len(elementwise - listed) < 4, "a newer NumPy may add a few"
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_comments_and_the_names_of_locals_change_no_verdict():
+    names = ["self", "cls", "a__b", "__a", "region_", "Locked", "span", "_"]
+    for seed in range(60):
+        chance = random.Random(seed)
+        body = generate(chance)
+        renamed = dict(zip("ab", chance.sample(names, 2), strict=True))
+        other = re.sub(r"\b[ab]\b", lambda found, to=renamed: to[found[0]], body)
+        other = other.replace("\n", "  # own scoped Locked soa\n")
+        before, after = (judge(each, "rewritten")[1] for each in (body, other))
+        assert before.outcome == after.outcome, other
 
 
 EXPRESSIONS = """
@@ -142,6 +193,7 @@ def shown(value):
     return re.sub(r"0x\w+", "", repr(value))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_generated_functions_keep_their_results_and_rewind_when_that_is_proven(counters):
     verdicts, wrong = check_generated(range(500), counters)

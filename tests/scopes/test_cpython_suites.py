@@ -48,7 +48,7 @@ def failures(name, mode, edit=str):
     if mode != "plain":
         decisions = module.__translation__.decisions
         assert len(decisions) > 40
-        assert all(each.lowered or "`exec`" in each.reason for each in decisions)
+        assert all(each.lowered or each.is_settled or "`exec`" in each.reason for each in decisions)
     result = unittest.TestResult()
     unittest.defaultTestLoader.loadTestsFromModule(module).run(result)
     assert result.testsRun >= 45

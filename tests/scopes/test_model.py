@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -216,12 +217,14 @@ examples = settings(
 )
 
 
+@pytest.mark.slow
 @examples
 @given(blocks(may_await=False))
 def test_functions_follow_the_model(block):
     check(block, is_async=False)
 
 
+@pytest.mark.slow
 @examples
 @given(blocks(may_await=True))
 def test_coroutines_follow_the_model(block):

@@ -66,6 +66,8 @@ def decision(text, **settings):
         ("n = 0\nfor i in range(3): n += i", "n = n + 1"),
         ("", "promised(p, b=q, c=1)"),
         ("", "n = two() + 1"),
+        ("a__b = 1", "a__b += 1"),
+        ("while True:\n    n = 1\n    break", "n += 1"),
         ("", "n = either(p) < 1"),
     ],
 )
@@ -167,6 +169,13 @@ def test_affine_classes_and_generators_can_promise(mode):
         ("try: raise KeyError\n    except LookupError: pass", False),
         ("def inner(): raise KeyError", False),
         ("a.close()", False),
+        ("try: raise KeyError\n    finally: a.close()", True),
+        ("with a: assert a", True),
+        ("try: raise KeyError\n    except OSError: pass\n    finally: a.close()", True),
+        ("try: raise KeyError\n    finally: return", False),
+        ("try: raise KeyError\n    except KeyError: pass\n    finally: a.close()", False),
+        ("import contextlib\n    with contextlib.suppress(KeyError): raise KeyError", False),
+        ("import os; os._exit(0)\n    raise AssertionError", False),
     ],
 )
 def test_a_promise_that_is_visibly_broken_is_a_compile_error(body, is_error):

@@ -10,9 +10,12 @@ from collections import Counter
 from itertools import product
 from random import Random
 
+import pytest
+
 from scopeguard._compiler.analysis.noraise import scalars
-from scopeguard._compiler.analysis.noraise.flow import Flow
+from scopeguard._compiler.analysis.noraise.local_types import LocalTypes
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import body_of
 from scopeguard._compiler.syntax.source import Source
 from tests.modes import load
 from tests.scopes.test_noraise import PRELUDE
@@ -93,6 +96,7 @@ class Programs:
         return f"from contextlib import suppress\n{PRELUDE}\ndef f(log, p, q):\n{code}\n"
 
 
+@pytest.mark.slow
 def test_no_accepted_body_ever_raises():
     counts = Counter()
     for seed in range(PROGRAMS):
@@ -132,6 +136,7 @@ def type_of(expression, state):
     return state.get(getattr(expression, "id", None), scalars.UNKNOWN)
 
 
+@pytest.mark.slow
 def test_locals_have_the_types_that_the_flow_claims():
     checked = 0
     for seed in range(PROGRAMS * 2):
@@ -139,10 +144,11 @@ def test_locals_have_the_types_that_the_flow_claims():
         parts = textwrap.indent(code, "    ").split("probe(")
         text = parts[0] + "".join(f"probe({n}, {part}" for n, part in enumerate(parts[1:]))
         module = Module(Source(f"def f(p, q):\n{text}\n"))
+        local_types = LocalTypes(body_of(module, module.tree.body[0]), type_of)
         claims = {
-            statement.value.args[0].value: state
-            for statement, state in Flow(module, module.tree.body[0], type_of).before.items()
-            if isinstance(statement, ast.Expr) and "probe(" in module.source.segment(statement)
+            statement.value.args[0].value: local_types.before(statement)
+            for statement in module.nodes(ast.Expr)
+            if "probe(" in module.source.segment(statement)
         }
         seen = []
         names = {"suppress": contextlib.suppress, "add": lambda a, b: a + b}

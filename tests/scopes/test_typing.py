@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.modes import lower, python, write_files
 
 LIBRARY = """
@@ -105,6 +107,7 @@ def wrong() -> None:
 """
 
 
+@pytest.mark.slow
 def test_source_and_output_pass_mypy_strict(tmp_path):
     translation = lower(PROGRAM.partition("def wrong")[0])
     left = [each.advice for each in translation.decisions if not (each.lowered or each.is_settled)]

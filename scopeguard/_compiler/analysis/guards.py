@@ -4,18 +4,13 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.shapes import Shape, Shapes
+from scopeguard._compiler.analysis.shapes import CLASSES, Shape, shape_of
+from scopeguard._compiler.analysis.variables import is_certainly
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import namespace_of
 
 _SUSPENSIONS = (ast.Await, ast.Yield, ast.YieldFrom, ast.AsyncFor, ast.AsyncWith)
 _DISPLAYS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
-_HARMLESS_BUILTINS = """
-    abs all any bool chr complex dict divmod enumerate float format frozenset hash id int
-    isinstance len list max min ord pow print range repr reversed round set sorted str sum tuple zip
-"""
-_HARMLESS_CALLS = frozenset(
-    {"scopeguard.lock_count", *(f"builtins.{name}" for name in _HARMLESS_BUILTINS.split())}
-)
 
 
 class GuardedLoop(NamedTuple):
@@ -28,20 +23,17 @@ class GuardedLoop(NamedTuple):
 
 def guarded_loops(module: Module) -> Iterator[GuardedLoop]:
     """The loops that show a lock-counted container and have no guard yet, outer ones first."""
-    if "Locked" not in module.source.text:
-        return
-    shapes = Shapes(module)
-    for statement in module.nodes(ast.For):
+    for statement in module.nodes(ast.For) if module.may_name(*CLASSES) else ():
         operands = list(_operands(module, statement.iter))
         if any(_is_guard(module, operand) for operand in operands):
             continue
-        shown = ((operand, shapes.of(operand)) for operand in operands)
-        containers = {operand: shape for operand, shape in shown if shape and shape.kind}
+        shown = (
+            (operand, shape_of(namespace_of(module, operand), operand)) for operand in operands
+        )
+        containers = {operand: shape for operand, shape in shown if shape}
         if containers:
             others = [operand for operand in operands if operand not in containers]
-            yield GuardedLoop(
-                statement, containers, _unknown_code(module, shapes, statement, others)
-            )
+            yield GuardedLoop(statement, containers, _unknown_code(module, statement, others))
 
 
 def _operands(module: Module, iterable: ast.expr) -> Iterator[ast.expr]:
@@ -74,7 +66,7 @@ def _is_guard(module: Module, operand: ast.expr) -> bool:
 
 
 def _unknown_code(
-    module: Module, shapes: Shapes, statement: ast.For, other_operands: list[ast.expr]
+    module: Module, statement: ast.For, other_operands: list[ast.expr]
 ) -> ast.AST | None:
     # Beside a container in `zip`, a generator runs between the steps and after the last.
     for operand in other_operands:
@@ -84,21 +76,20 @@ def _unknown_code(
         for node in ast.walk(part):
             if isinstance(node, _SUSPENSIONS):
                 return node
-            if isinstance(node, ast.Call) and not _is_harmless(module, shapes, node.func):
+            if isinstance(node, ast.Call) and not _is_harmless(module, node.func):
                 return node
     return None
 
 
-def _is_harmless(module: Module, shapes: Shapes, callee: ast.expr) -> bool:
+def _is_harmless(module: Module, callee: ast.expr) -> bool:
     """Whether this is a plain computation, or a container's own method."""
-    dotted = module.qualified(callee) or ""
-    if dotted in _HARMLESS_CALLS or dotted.startswith("math."):
+    if is_certainly(module, callee, "only_computes"):
         return True
     if not (isinstance(callee, ast.Attribute) and isinstance(callee.value, ast.Name)):
         return False
     if not any(hasattr(kind, callee.attr) for kind in (list, dict, set)):
         return False
-    if (shape := shapes.of(callee.value)) and shape.kind:
+    if shape_of(namespace_of(module, callee), callee.value):
         return True
     bindings = module.scope_of(callee).lookup(callee.value.id)
     return bool(bindings) and all(isinstance(binding.value, _DISPLAYS) for binding in bindings)

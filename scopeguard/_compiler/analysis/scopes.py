@@ -7,6 +7,7 @@ import ast
 import keyword
 import re
 import sys
+from bisect import bisect_left
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.noraise.functions import (
@@ -16,22 +17,20 @@ from scopeguard._compiler.analysis.noraise.functions import (
     is_bare_function,
     is_defined_before,
 )
+from scopeguard._compiler.analysis.variables import has_two_spellings
 from scopeguard._compiler.semantic.module import Function, Module
-from scopeguard._compiler.syntax.statements import FUNCTIONS, LOOPS, own_statements
+from scopeguard._compiler.semantic.namespaces import Namespace, body_of, namespace_of
+from scopeguard._compiler.semantic.origins import origins, sole_sources
+from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.semantic.values import callee_of, has_role
+from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS, LOOPS, own_statements
 
 SCOPED = "scopeguard.scoped"
 AFFINE = "scopeguard.affine"
 With = ast.With | ast.AsyncWith
 
-_HOPS = 4  # through variables, return annotations and base classes; also ends a cycle
 _BINARY_MODE = re.compile(r"[rwxa+]*b[rwxa+]*")
 _NEVER_AFFINE = sys.stdlib_module_names | {"pytest", "scopeguard"}
-# Each returns an `io` object, whose `__exit__` only calls close().
-_OPENERS = frozenset(
-    {"builtins.open", "os.fdopen", "tempfile.TemporaryFile", "tokenize.open"}
-    | {f"io.{name}" for name in ("open", "FileIO", "BytesIO", "StringIO", "TextIOWrapper")}
-    | {"bz2.open", "bz2.BZ2File", "gzip.open", "gzip.GzipFile", "lzma.open", "lzma.LZMAFile"}
-)
 
 
 class Acquisition(NamedTuple):
@@ -64,6 +63,15 @@ class File:
 Evidence = AffineClass | AffineGenerator | ImportedFunction | File
 
 
+def marked_items(module: Module, statement: With, marker: str) -> list[ast.withitem]:
+    return [
+        item
+        for item in statement.items
+        if isinstance(item.context_expr, ast.Call)
+        and module.presumed(item.context_expr.func) == marker
+    ]
+
+
 def acquisition(call: ast.Call, target: ast.expr | None) -> Acquisition | None:
     """The parts of a call to `scoped`, unless it unpacks them or gives them out of order."""
     arguments = [*call.args, *(each.value for each in call.keywords)]
@@ -82,7 +90,10 @@ def is_surely_callable(module: Module, terminal: ast.expr) -> bool:
     """Whether an explicit terminal needs no run-time test for None."""
     if isinstance(terminal, ast.Lambda):
         return True
-    if definition := definition_of(module, terminal) or _method_of_class(module, terminal):
+    method = namespace_of(module, terminal).definition(terminal)
+    is_of_class = isinstance(terminal, ast.Attribute) and definition_of(module, terminal.value)
+    definition = method.node if method and is_of_class else definition_of(module, terminal)
+    if isinstance(definition, DEFINITIONS):
         return not definition.decorator_list or is_bare_function(module, definition)
     package, _, name = (module.qualified(terminal) or "").rpartition(".")
     # Nothing is imported to find out: a module that is not loaded just keeps the test.
@@ -90,29 +101,23 @@ def is_surely_callable(module: Module, terminal: ast.expr) -> bool:
     return callable(getattr(loaded, name, None))
 
 
-def evidence(module: Module, value: ast.expr, hops: int = _HOPS) -> Evidence | None:
-    """What `value` appears to be."""
-    if isinstance(value, ast.Await):
-        value = value.value
-    if isinstance(value, ast.Name) and hops:
-        bindings = module.scope_of(value).lookup(value.id)
-        if len(bindings) != 1:
-            return None
-        found = bindings[0].value and evidence(module, bindings[0].value, hops - 1)
-        if isinstance(found, AffineClass):
-            return found._replace(is_constructed=False)
-        return found or _instance_of(module, bindings[0].annotation)
-    if not isinstance(value, ast.Call):
-        return None
-    if _opens_file(module, value.func):
-        return File()
-    callee = definition_of(module, value.func) or _method_called(module, value.func)
-    if isinstance(callee, ast.ClassDef):
-        method = _declared_terminal(module, callee)
-        return AffineClass(callee, method, is_constructed=True) if method else None
-    if callee and any(module.qualified(each) == AFFINE for each in callee.decorator_list):
-        return AffineGenerator(callee)
-    return _instance_of(module, callee.returns) if callee else None
+def evidence(module: Module, value: ast.expr) -> Evidence | None:
+    """What `value` appears to be. Where it may be one of several things, one may be a lock."""
+    found = origins(namespace_of(module, value), value, sole_sources)
+    call = value.value if isinstance(value, ast.Await) else value
+    for node, home, is_annotation, _ in reversed([*found]):  # a value says more than its annotation
+        named = node if is_annotation else node.func if isinstance(node, ast.Call) else None
+        if isinstance(node, ast.Call) and has_role(home, node, "plain_file"):
+            return File()
+        callee = callee_of(home, named) if named else None
+        if not named or not callee or callee.module is not module:
+            continue
+        if isinstance(callee.node, FUNCTIONS) and AFFINE in callee.decorators:
+            return AffineGenerator(callee.node)
+        if isinstance(callee.node, ast.ClassDef) and (method := _declared_terminal(callee)):
+            is_constructed = node is call and definition_of(module, named) is callee.node
+            return AffineClass(callee.node, method, is_constructed)
+    return None
 
 
 def imported_function(module: Module, value: ast.expr) -> ImportedFunction | None:
@@ -124,57 +129,20 @@ def imported_function(module: Module, value: ast.expr) -> ImportedFunction | Non
     return None if name.lstrip("_")[:1].isupper() else ImportedFunction(name)
 
 
-def _opens_file(module: Module, callee: ast.expr) -> bool:
-    match callee:
-        case ast.Attribute(ast.Call(path), "open"):
-            return module.qualified(path) == "pathlib.Path"
-    return module.qualified(callee) in _OPENERS
-
-
-def _method_called(module: Module, callee: ast.expr) -> Function | None:
-    """The method, in `self.method` or `Class.method`."""
-    if not isinstance(callee, ast.Attribute) or not isinstance(callee.value, ast.Name):
-        return None
-    function = module.function_of(callee)
-    if function and [each.arg for each in function.args.args[:1]] == [callee.value.id]:
-        owner = module.parent(function)
-        return method_of(module, owner, callee.attr) if isinstance(owner, ast.ClassDef) else None
-    return _method_of_class(module, callee)
-
-
-def _method_of_class(module: Module, dotted: ast.expr) -> Function | None:
-    if not isinstance(dotted, ast.Attribute):
-        return None
-    owner = definition_of(module, dotted.value)
-    return method_of(module, owner, dotted.attr) if isinstance(owner, ast.ClassDef) else None
-
-
-def _instance_of(module: Module, annotation: ast.expr | None) -> AffineClass | None:
-    definition = annotation and definition_of(module, annotation)
-    if isinstance(definition, ast.ClassDef) and (method := _declared_terminal(module, definition)):
-        return AffineClass(definition, method, is_constructed=False)
-    return None
-
-
-def _lineage(module: Module, definition: ast.ClassDef) -> list[ast.ClassDef]:
-    """A class, and its first bases as far as this module defines them."""
-    lineage = [definition]
-    while len(lineage) <= _HOPS and lineage[-1].bases:
-        base = definition_of(module, lineage[-1].bases[0])
-        if not isinstance(base, ast.ClassDef):
-            break
-        lineage.append(base)
-    return lineage
-
-
-def _declared_terminal(module: Module, definition: ast.ClassDef) -> str | None:
-    for decorator in (d for each in _lineage(module, definition) for d in each.decorator_list):
+def own_terminal(module: Module, definition: ast.AST) -> str | None:
+    """The method that `@affine` names on this very class."""
+    for decorator in getattr(definition, "decorator_list", ()):
         match decorator:
             case ast.Call(marker, [ast.Constant(str(name))]) if module.qualified(marker) == AFFINE:
-                return name if _can_follow_a_dot(name) else None
+                return name
             case _ if module.qualified(decorator) == AFFINE:
                 return "close"
     return None
+
+
+def _declared_terminal(cls: Namespace) -> str | None:
+    name = next(filter(None, (own_terminal(each.module, each.node) for each in cls.lineage)), "")
+    return name if _can_follow_a_dot(name) else None
 
 
 def _can_follow_a_dot(name: str) -> bool:
@@ -183,11 +151,8 @@ def _can_follow_a_dot(name: str) -> bool:
 
 
 def method_of(module: Module, definition: ast.ClassDef, name: str) -> Function | None:
-    for each in _lineage(module, definition):
-        if bindings := module.scopes[each].bindings.get(name):
-            method = bindings[0].node
-            return method if len(bindings) == 1 and isinstance(method, FUNCTIONS) else None
-    return None
+    method = body_of(module, definition).method(name)
+    return method.node if method and isinstance(method.node, FUNCTIONS) else None
 
 
 def noraise_methods(module: Module, definition: ast.ClassDef) -> dict[str, ast.FunctionDef]:
@@ -198,9 +163,7 @@ def noraise_methods(module: Module, definition: ast.ClassDef) -> dict[str, ast.F
     )
     if not is_ordinary or "__new__" in members or "__getattribute__" in members:
         return {}
-    stored = {
-        each.attr for each in module.nodes(ast.Attribute) if not isinstance(each.ctx, ast.Load)
-    }
+    stored = _stored_attributes(body_of(module, module.tree))
     return {
         method.name: method
         for method in definition.body
@@ -210,6 +173,12 @@ def noraise_methods(module: Module, definition: ast.ClassDef) -> dict[str, ast.F
         and method.name not in stored
         and not method.name.startswith("__")
     }
+
+
+@summary(None)
+def _stored_attributes(top: Namespace) -> set[str]:
+    attributes = top.module.nodes(ast.Attribute)
+    return {each.attr for each in attributes if not isinstance(each.ctx, ast.Load)}
 
 
 def has_noraise_terminal(
@@ -231,19 +200,24 @@ def has_noraise_terminal(
 
 def keeps_its_value(module: Module, scope: With, target: ast.expr | None) -> bool:
     """Whether `target` is a local that nothing can rebind before the scope ends."""
-    if not isinstance(target, ast.Name) or "__" in target.id or not module.function_of(scope):
+    if not isinstance(target, ast.Name) or not module.function_of(scope):
         return False
-    names = module.scope_of(scope)
-    if names.owner(target.id) is not names:
-        return False
-    bindings = names.lookup(target.id)
-    others = [each for each in bindings if each.node is not scope]
-    return len(bindings) == len(others) + 1 and not any(
-        each.scope is not names
+    starts = _binding_places(namespace_of(module, scope), target.id)
+    first = bisect_left(starts, (scope.lineno, scope.col_offset))
+    return bisect_left(starts, (scope.end_lineno, scope.end_col_offset)) == first + 1
+
+
+@summary([])
+def _binding_places(function: Namespace, name: str) -> list[tuple[int, int]]:
+    """Where the statements that bind a local begin. Empty if anything else can bind it."""
+    bindings = function.scope.bindings.get(name, [])
+    if has_two_spellings(function, name) or any(
+        each.scope is not function.scope
         or isinstance(each.node, ast.NamedExpr)  # perhaps in a generator that the body runs
-        or scope in module.ancestors(each.node)
-        for each in others
-    )
+        for each in bindings
+    ):
+        return []
+    return sorted((vars(each.node)["lineno"], vars(each.node)["col_offset"]) for each in bindings)
 
 
 def jumps_out(body: list[ast.stmt]) -> bool:
@@ -274,19 +248,22 @@ def is_retyped(module: Module, target: ast.expr | None) -> bool:
 
     mypy takes each for a variable of its own, but only while nothing else binds the name.
     """
-    if not isinstance(target, ast.Name):
-        return False
-    statements = [each.node for each in module.scope_of(target).lookup(target.id)]
+    return isinstance(target, ast.Name) and _is_retyped(namespace_of(module, target), target.id)
+
+
+@summary(False)
+def _is_retyped(body: Namespace, name: str) -> bool:
+    module = body.module
+    statements = [each.node for each in body.scope.lookup(name)]
     if len(statements) < 2 or not all(isinstance(each, With) for each in statements):
         return False
-    function = module.function_of(target)
-    functions = [function] if function else module.nodes(*FUNCTIONS)
+    functions = [body.node] if isinstance(body.node, FUNCTIONS) else module.nodes(*FUNCTIONS)
     kinds = {
         _kind_of_value(module, item.context_expr)
         for statement in statements
         if isinstance(statement, With)
         for item in statement.items
-        if isinstance(item.optional_vars, ast.Name) and item.optional_vars.id == target.id
+        if isinstance(item.optional_vars, ast.Name) and item.optional_vars.id == name
     }
     return len(kinds) > 1 and any(getattr(each, "returns", None) for each in functions)
 
@@ -298,7 +275,7 @@ def _kind_of_value(module: Module, value: ast.expr) -> str:
     if not isinstance(value, ast.Call):
         return ast.dump(value)
     modes = ""
-    if _opens_file(module, value.func):
+    if has_role(namespace_of(module, value), value, "plain_file"):
         texts = [getattr(each, "value", None) for each in ast.walk(value)]
         modes = "".join(t for t in texts if isinstance(t, str) and _BINARY_MODE.fullmatch(t))
     return ast.dump(value.func) + modes

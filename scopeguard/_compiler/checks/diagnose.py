@@ -1,16 +1,16 @@
 """Every diagnostic of one module, less those that are ignored."""
 
-import ast
 from collections.abc import Iterator
 
 from scopeguard._compiler import limits
-from scopeguard._compiler.analysis.noraise import broken_promises
-from scopeguard._compiler.analysis.owners import owner_diagnostics
 from scopeguard._compiler.checks.borrows import borrow_diagnostics
 from scopeguard._compiler.checks.ignores import reported
-from scopeguard._compiler.checks.scope_rules import rebinding_diagnostics, yield_diagnostics
-from scopeguard._compiler.reports import Diagnostic, Label
-from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.checks.owners import owner_diagnostics
+from scopeguard._compiler.checks.promises import promise_diagnostics
+from scopeguard._compiler.checks.rebinding import rebinding_diagnostics
+from scopeguard._compiler.checks.yields import yield_diagnostics
+from scopeguard._compiler.reports import Diagnostic
+from scopeguard._compiler.semantic.module import Module
 from scopeguard._settings import Settings
 
 
@@ -28,19 +28,4 @@ def _marker_diagnostics(module: Module) -> Iterator[Diagnostic]:
     yield from rebinding_diagnostics(module)
     yield from yield_diagnostics(module)
     yield from owner_diagnostics(module)
-    for function, raising in broken_promises(module):
-        yield Diagnostic(
-            "SG301",
-            "error",
-            module.location(raising),
-            f"`{function.name}` is declared `@noraise`, but this raises",
-            "handle the case without raising, or remove `@noraise`",
-            (Label(module.location(_promise(module, function)), "promised here"),),
-        )
-
-
-def _promise(module: Module, function: Function) -> ast.AST:
-    decorators = function.decorator_list
-    return next(
-        (each for each in decorators if module.may_be(each, "scopeguard.noraise")), function
-    )
+    yield from promise_diagnostics(module)

@@ -44,6 +44,7 @@ Role = Literal[
     "makes_record",  # the constructor keeps each field
     "caches",
     "keeps_function",  # the decorated function still does what its body says
+    "transparent",  # and it runs no code around a call
     # Values
     "closing",  # a manager that calls `close()` on its argument
     "enters",  # it enters its argument, which then ends with the receiver
@@ -54,6 +55,25 @@ Role = Literal[
     "makes_collection",  # whose `add` or `put` keeps the argument
     "makes_absolute_path",
     "prints",  # to standard output, unless it is given a `file`
+    "plain_file",  # it gives an `io` object, whose `__exit__` only calls `close()`
+    "only_computes",  # it changes no container
+    "generic",  # with a subscript, it is a type
+]
+# What a call gives, for a region's verdict. Any but "calls back" says that it keeps no array.
+Result = Literal[
+    "scalar",  # holds no array
+    "range",
+    "numbers",  # a list of them
+    "array",
+    "arithmetic",  # an array exactly when some argument is one
+    "ufunc",  # the same, and it makes an array of a list
+    "reduction",  # a scalar, unless it is given an axis
+    "arguments",  # holds what its arguments hold
+    "container",  # the same, and can be added to
+    "stores",  # puts its arguments in the receiver
+    "calls back",
+    "constant",  # an attribute that holds no array
+    "view",  # an attribute that shares the memory of its array
 ]
 
 
@@ -137,6 +157,8 @@ class Row:
     # The result is a new value of this kind, as is whatever is annotated with the name.
     opens: KindName = ""
     opens_each: tuple[KindName, ...] = ()  # for a tuple; "data" marks its other parts
+
+    result: Result | None = None
 
     # What it does with arguments
     trait: Trait | None = None  # the rest holds only for an argument that has this trait

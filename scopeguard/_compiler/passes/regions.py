@@ -16,9 +16,7 @@ from scopeguard._compiler.analysis.regions.verdict import Verdict, judge_block, 
 from scopeguard._compiler.backend.code import Code, Hole
 from scopeguard._compiler.backend.plan import AS_WRITTEN, Plan
 from scopeguard._compiler.backend.source_map import Cleanup
-from scopeguard._compiler.semantic.bindings import Scope
 from scopeguard._compiler.semantic.module import Function, Module
-from scopeguard._compiler.syntax.statements import suites
 
 _INLINE = """
     {region} = {rt}.{enter}
@@ -50,7 +48,7 @@ _UNCERTAIN = "the name is not always scopeguard's `region`"
 
 
 def lower_regions(plan: Plan) -> None:
-    values_in = cache(partial(_values_in, plan.module))
+    values_in = cache(partial(Values, plan.module))
     for site in sites.find_sites(plan.module):
         if site.statement is None:
             plan.decline("region", site.marker, "it is neither a decorator nor a `with` item")
@@ -60,10 +58,6 @@ def lower_regions(plan: Plan) -> None:
             _lower_function(
                 plan, site, site.statement, values_in(plan.module.scopes[site.statement])
             )
-
-
-def _values_in(module: Module, scope: Scope) -> Values:
-    return Values(module, scope, suites(scope.node)[0])
 
 
 def _lower_function(plan: Plan, site: Site, function: Function, values: Values) -> None:
@@ -117,6 +111,8 @@ def _lower_block(plan: Plan, site: Site, block: ast.With, values: Values) -> Non
     verdict = judge_block(plan.module, block, values)
     if not site.is_certain:
         _keep(plan, site, _UNCERTAIN, verdict)
+    elif site.has_options:
+        _keep(plan, site, "the marker applies its options", verdict)
     elif sites.first_yield(block.body):
         plan.decline("region", site.marker, "a `yield` would leave the region open in the caller")
     elif _can_be_try(plan, block):

@@ -40,6 +40,9 @@ class _Foresight:
 
     def swallows(self, item: ast.withitem) -> bool:
         namespace, manager = self._namespace, item.context_expr
+        match manager:
+            case ast.Call(marker, [inner]) if namespace.dotted(marker) == "scopeguard.scoped":
+                manager = inner
         if isinstance(manager, ast.Call) and has_role(namespace, manager, "swallows"):
             return True
         cls = class_of(namespace, manager)

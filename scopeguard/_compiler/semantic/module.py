@@ -75,6 +75,20 @@ class Module:
         """The top-level name of all that it imports, anywhere. This needs no index."""
         return frozenset().union(*(scope.packages for scope in self.scopes.values()))
 
+    @cached_property
+    def imported_names(self) -> frozenset[str]:
+        """What its imports bind, and the modules that it takes `*` from. This needs no index."""
+        scopes = self.scopes.values()
+        bindings = (each for scope in scopes for many in scope.bindings.values() for each in many)
+        stars = (star.module for scope in scopes for star in scope.star_imports)
+        return frozenset(filter(None, (*(each.imported for each in bindings), *stars)))
+
+    def may_name(self, *dotted: str) -> bool:
+        """Whether it imports one of these members of a package, or the whole package."""
+        return not self.imported_names.isdisjoint(
+            each for name in dotted for each in (name, name.partition(".")[0])
+        )
+
     def nodes(self, *kinds: type[Node]) -> list[Node]:
         """The nodes of exactly these types, which have positions: in source order, outer first."""
         found = [node for kind in set(kinds) for node in self.index.by_type.get(kind, ())]

@@ -27,7 +27,7 @@ _DISPLAYS = {
     ast.Tuple: "builtins.tuple",
     ast.JoinedStr: "builtins.str",
 }
-_PASS_THROUGH = ("scopeguard.scoped", "scopeguard.own", "scopeguard.move", "scopeguard.locked")
+PASS_THROUGH = ("scopeguard.scoped", "scopeguard.own", "scopeguard.move", "scopeguard.locked")
 
 
 def types_of(namespace: Namespace, expression: ast.expr) -> Types:
@@ -166,7 +166,7 @@ def argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | N
 
 def _of_call(namespace: Namespace, call: ast.Call) -> Types:
     name, rows = namespace.dotted(call.func), rows_of(namespace, call)
-    if call.args and (name in _PASS_THROUGH or any("closing" in row.roles for row in rows)):
+    if call.args and (name in PASS_THROUGH or any("closing" in row.roles for row in rows)):
         return types_of(namespace, call.args[0])
     if opened := next((row.opens for row in rows if row.opens), None):
         return _named_kind(namespace, opened)

@@ -65,11 +65,18 @@ def is_defined_before(module: Module, definition: Definition, use: ast.stmt) -> 
     if not isinstance(holder, (ast.Module, *FUNCTIONS)):
         return False
     suite, place = module.home(definition)
-    user = next((each for each in (use, *module.ancestors(use)) if each in suite), None)
+    user = next(
+        (
+            each
+            for each in (use, *module.ancestors(use))
+            if holder is module.index.parents.get(each)
+        ),
+        None,
+    )
     if not isinstance(user, ast.stmt):
         return False
     # A later definition will do, if nothing up to it can call the code that uses it.
-    return all(_calls_nothing(module, each) for each in suite[suite.index(user) : place + 1])
+    return all(_calls_nothing(module, each) for each in suite[module.home(user)[1] : place + 1])
 
 
 def _calls_nothing(module: Module, statement: ast.stmt) -> bool:

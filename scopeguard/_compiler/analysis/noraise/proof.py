@@ -1,13 +1,11 @@
 """Proves that the body of a scope cannot raise, or names the operation that may."""
 
 import ast
-from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.noraise import scalars
-from scopeguard._compiler.analysis.noraise.flow import Flow, State, operation
 from scopeguard._compiler.analysis.noraise.functions import (
     accepts,
     declares_noraise,
@@ -15,8 +13,11 @@ from scopeguard._compiler.analysis.noraise.functions import (
     is_bare_function,
     is_defined_before,
 )
-from scopeguard._compiler.analysis.noraise.scalars import UNKNOWN, Types
-from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.analysis.noraise.local_types import LocalTypes, State, operation
+from scopeguard._compiler.analysis.noraise.scalars import UNKNOWN, Scalars
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import Namespace, body_of
+from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.syntax.statements import LOOPS, TRIES, WITHS, own_statements
 
 _LONGEST_QUOTE = 40
@@ -32,101 +33,83 @@ def quote(module: Module, node: ast.AST) -> str:
 class Obstacle(Exception):
     """Why the proof fails, and where."""
 
-    def __init__(self, node: ast.AST, reason: str) -> None:
+    def __init__(self, node: ast.AST, reason: str, root: str = "") -> None:
         self.node = node
         self.reason = reason
+        self.root = root  # for a call, what is wrong at the end of the chain of calls
 
 
 class _Proven(NamedTuple):
     """A function that cannot raise, so long as those that it `needs` have been defined."""
 
-    returns: Types
+    returns: Scalars
     needs: frozenset[ast.FunctionDef]
 
 
 class Prover:
     def __init__(self, module: Module) -> None:
-        self.module = module
-        self.proven: dict[ast.FunctionDef, _Proven] = {}
-        self.unproven: dict[ast.FunctionDef, Obstacle] = {}
+        self._module = module
 
     def obstacle(
         self, scope: ast.With | ast.AsyncWith, methods: dict[str, ast.FunctionDef]
     ) -> Obstacle | None:
         """What may raise in the body. `methods` are those certain to be on the bound value."""
-        function = self.module.function_of(scope)
-        self._prove_callees(function or scope)
-        check = _Check(self, function, scope, methods)
+        function = self._module.function_of(scope)
+        check = _Check(self._module, scope, methods)
+        local_types = _local_types(body_of(self._module, function)) if function else None
         try:
-            check.block(scope.body)
+            check.block(scope.body, local_types)
         except Obstacle as obstacle:
             return obstacle.with_traceback(None)
         for callee, call in check.needs.items():
-            if not is_defined_before(self.module, callee, scope):
+            if not is_defined_before(self._module, callee, scope):
                 return Obstacle(call, f"`{callee.name}` may not be defined yet")
         return None
 
-    def _prove_callees(self, caller: ast.AST) -> None:
-        """The least fixed point: no function is assumed, so recursion is never proven."""
-        pending = list(self._new_callees(caller))[::-1]
-        while newly_proven := {each for each in pending if self._prove(each)}:
-            pending = [each for each in pending if each not in newly_proven]
 
-    def _new_callees(self, caller: ast.AST) -> Iterator[ast.FunctionDef]:
-        """The functions that it may reach and that have not been judged, callers first."""
-        found = [caller]
-        for each in found:
-            for call in ast.walk(each):
-                callee = isinstance(call, ast.Call) and definition_of(self.module, call.func)
-                if not isinstance(callee, ast.FunctionDef) or callee in found[1:]:
-                    continue
-                is_judged = callee in self.proven or callee in self.unproven
-                if not is_judged and is_bare_function(self.module, callee):
-                    found.append(callee)
-                    yield callee
+@summary(None)
+def _local_types(function: Namespace) -> LocalTypes | None:
+    return LocalTypes(function, _Check(function.module).type_of)
 
-    def _prove(self, function: ast.FunctionDef) -> bool:
-        check = _Check(self, function)
-        try:
-            check.block(function.body)
-        except Obstacle as obstacle:
-            self.unproven[function] = obstacle.with_traceback(None)
-            return False
-        self.unproven.pop(function, None)
-        self.proven[function] = _Proven(check.returns, frozenset(check.needs))
-        return True
+
+@summary(None)
+def _prove(function: Namespace) -> _Proven | Obstacle | None:
+    """None inside its own cycle: no function is assumed, so recursion is never proven."""
+    assert isinstance(function.node, ast.FunctionDef)
+    check = _Check(function.module)
+    local_types = LocalTypes(function, _Check(function.module).type_of)
+    try:
+        check.block(function.node.body, local_types)
+    except Obstacle as obstacle:
+        return obstacle.with_traceback(None)
+    return _Proven(check.returns | local_types.implicit_result(), frozenset(check.needs))
 
 
 class _Check:
-    """Checks the body of `scope`, or with no scope the whole of `function`."""
+    """Checks the body of `scope`, or with no scope that of a function."""
 
     def __init__(
         self,
-        prover: Prover,
-        function: Function | None,
+        module: Module,
         scope: ast.With | ast.AsyncWith | None = None,
         methods: dict[str, ast.FunctionDef] | None = None,
     ) -> None:
-        self._prover = prover
-        self._module = prover.module
-        self._quote = partial(quote, prover.module)
-        self._function = function
+        self._module = module
+        self._quote = partial(quote, module)
         self._scope = scope
         self._methods = methods or {}
         self.needs: dict[ast.FunctionDef, ast.Call] = {}
-        self._flow = Flow(self._module, function, self._type_of) if function else None
-        self.needs.clear()  # the flow looked at code outside the body too
-        self.returns = scalars.NONE if self._flow and self._flow.falls_through else frozenset()
+        self.returns: Scalars = frozenset()
 
-    def _type_of(self, expression: ast.expr, state: State) -> Types:
+    def type_of(self, expression: ast.expr, state: State) -> Scalars:
         try:
             return self._value(expression, state)
         except Obstacle:
             return UNKNOWN
 
-    def block(self, statements: list[ast.stmt]) -> None:
+    def block(self, statements: list[ast.stmt], local_types: LocalTypes | None) -> None:
         for statement in own_statements(statements):
-            self._statement(statement, self._flow.before.get(statement, {}) if self._flow else {})
+            self._statement(statement, local_types.before(statement) if local_types else {})
 
     def _statement(self, statement: ast.stmt, state: State) -> None:
         match statement:
@@ -158,17 +141,18 @@ class _Check:
         for target in targets:
             if not isinstance(target, ast.Name):
                 raise Obstacle(target, f"storing to {self._quote(target)} may raise")
-            if self._module.scope_of(target).owner(target.id).node is not self._function:
+            owner = self._module.scope_of(target).owner(target.id)
+            if owner.node is not self._module.function_of(target):
                 raise Obstacle(target, f"`{target.id}` is not a local of a function")
 
-    def _test(self, expression: ast.expr, state: State) -> Types:
+    def _test(self, expression: ast.expr, state: State) -> Scalars:
         types = self._value(expression, state)
         if not scalars.are_known(types):
             quoted = self._quote(expression)
             raise Obstacle(expression, f"testing {quoted} may raise: its type is not known")
         return types
 
-    def _value(self, expression: ast.expr, state: State) -> Types:
+    def _value(self, expression: ast.expr, state: State) -> Scalars:
         """The types that it may have. Raises `Obstacle` if evaluating it may raise."""
         value_of = partial(self._value, state=state)
         match expression:
@@ -199,13 +183,13 @@ class _Check:
                 return self._call(expression, state)
         raise self._may_raise(expression)
 
-    def _total(self, expression: ast.expr, result: Types | None, *operands: Types) -> Types:
+    def _total(self, expression: ast.expr, result: Scalars | None, *operands: Scalars) -> Scalars:
         if result is None:
             kinds = " and ".join(map(scalars.describe, operands))
             raise Obstacle(expression, f"{self._quote(expression)} may raise on {kinds}")
         return result
 
-    def _call(self, call: ast.Call, state: State) -> Types:
+    def _call(self, call: ast.Call, state: State) -> Scalars:
         method = self._method(call.func, state)
         callee = method or definition_of(self._module, call.func)
         if not isinstance(callee, ast.FunctionDef) or not is_bare_function(self._module, callee):
@@ -220,11 +204,14 @@ class _Check:
             self.needs.setdefault(callee, call)
         if declares_noraise(self._module, callee):
             return UNKNOWN
-        if callee not in self._prover.proven:
-            raise Obstacle(call, f"{self._quote(call)} may raise: {self._why_unproven(callee)}")
-        returns, needs = self._prover.proven[callee]
-        self.needs = dict.fromkeys(needs, call) | self.needs
-        return returns
+        proof = _prove(body_of(self._module, callee))
+        if isinstance(proof, _Proven):
+            self.needs = dict.fromkeys(proof.needs, call) | self.needs
+            return proof.returns
+        root = f"`{callee.name}` is recursive, or too many calls away"
+        if proof:
+            root = proof.root or f"in `{callee.name}`, {proof.reason}"
+        raise Obstacle(call, f"{self._quote(call)} may raise: {root}", root)
 
     def _method(self, callee: ast.expr, state: State) -> ast.FunctionDef | None:
         """The method, where `callee` is one of those known on the scope's own name."""
@@ -233,21 +220,6 @@ class _Check:
             if isinstance(target, ast.Name) and callee.value.id == target.id and target.id in state:
                 return self._methods.get(callee.attr)
         return None
-
-    def _why_unproven(self, callee: ast.FunctionDef) -> str:
-        """What is wrong at the end of the chain of calls."""
-        chain: list[ast.AST] = []
-        reached: ast.AST | None = callee
-        while isinstance(reached, ast.FunctionDef) and reached in self._prover.unproven:
-            if reached in chain:
-                return f"`{reached.name}` is recursive"
-            chain.append(reached)
-            name, obstacle = reached.name, self._prover.unproven[reached]
-            blamed = obstacle.node
-            reached = (
-                definition_of(self._module, blamed.func) if isinstance(blamed, ast.Call) else None
-            )
-        return f"in `{name}`, {obstacle.reason}" if chain else "it is not proven yet"
 
     def _may_raise(self, node: ast.AST) -> Obstacle:
         return Obstacle(node, f"{self._quote(node)} may raise")

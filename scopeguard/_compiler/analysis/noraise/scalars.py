@@ -6,12 +6,12 @@ from itertools import product
 from types import NoneType
 
 # The exact types that a value may have. `object` stands for any type that is not known.
-Types = frozenset[type]
+Scalars = frozenset[type]
 
-UNKNOWN: Types = frozenset({object})
-BOOL: Types = frozenset({bool})
-INT: Types = frozenset({int})
-NONE: Types = frozenset({NoneType})
+UNKNOWN: Scalars = frozenset({object})
+BOOL: Scalars = frozenset({bool})
+INT: Scalars = frozenset({int})
+NONE: Scalars = frozenset({NoneType})
 
 _SCALARS = frozenset({bool, int, float, str, NoneType})
 _INTEGERS = frozenset({bool, int})
@@ -20,21 +20,21 @@ _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult)
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
 
 
-def of_constant(value: object) -> Types:
+def of_constant(value: object) -> Scalars:
     return frozenset({type(value)}) if type(value) in _SCALARS else UNKNOWN
 
 
-def are_known(types: Types) -> bool:
+def are_known(types: Scalars) -> bool:
     return types <= _SCALARS
 
 
-def describe(types: Types) -> str:
+def describe(types: Scalars) -> str:
     if not are_known(types):
         return "a value of unknown type"
     return " or ".join(sorted("None" if each is NoneType else each.__name__ for each in types))
 
 
-def unary(operator: ast.unaryop, operand: Types) -> Types | None:
+def unary(operator: ast.unaryop, operand: Scalars) -> Scalars | None:
     """The types of the result, or None where the operation may raise."""
     if isinstance(operator, ast.Not):
         return BOOL if are_known(operand) else None
@@ -45,7 +45,7 @@ def unary(operator: ast.unaryop, operand: Types) -> Types | None:
     return None
 
 
-def binary(operator: ast.operator | ast.cmpop, left: Types, right: Types) -> Types | None:
+def binary(operator: ast.operator | ast.cmpop, left: Scalars, right: Scalars) -> Scalars | None:
     """The types of the result, or None where the operation may raise."""
     if isinstance(operator, (ast.Is, ast.IsNot)):
         return BOOL

@@ -1,5 +1,1 @@
-"""Affine locals: what each mention of an owner means, and which mentions are errors."""
-
-from scopeguard._compiler.analysis.owners.diagnostics import owner_diagnostics
-
-__all__ = ["owner_diagnostics"]
+"""Affine locals: where they are made, what each mention means, and what has become of each."""

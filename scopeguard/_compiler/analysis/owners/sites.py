@@ -4,22 +4,24 @@ This is syntax only. Whether a name owns anything at a given moment is known at 
 """
 
 import ast
-from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, blocks_inside
+from scopeguard._compiler.analysis.scopes import own_terminal
 from scopeguard._compiler.backend.names import Names
+from scopeguard._compiler.semantic.graph import Loop
 from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.semantic.namespaces import Namespace, body_of
+from scopeguard._compiler.semantic.origins import assigned_pairs
+from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.syntax.statements import LOOPS
 
 OWN, MOVE, DROP = "scopeguard.own", "scopeguard.move", "scopeguard.drop"
-AFFINE = "scopeguard.affine"
-Loop = ast.For | ast.AsyncFor | ast.While
 
 
-class Acquisition(NamedTuple):
+class Owning(NamedTuple):
     statement: ast.stmt
     target: ast.Name
     call: ast.Call
@@ -48,7 +50,7 @@ class Mention(NamedTuple):
 
 
 class OwningFunction:
-    def __init__(self, module: Module, node: Function, acquisitions: list[Acquisition]) -> None:
+    def __init__(self, module: Module, node: Function, acquisitions: list[Owning]) -> None:
         self.module = module
         self.node = node
         self.acquisitions = acquisitions
@@ -82,11 +84,8 @@ class OwningFunction:
         """The names of the methods that are likely to end an owner."""
         explicit = (each.terminal for each in self.acquisitions)
         methods = {each.attr for each in explicit if isinstance(each, ast.Attribute)}
-        for definition in self.module.nodes(ast.ClassDef):
-            for call in definition.decorator_list:
-                if isinstance(call, ast.Call) and self.module.qualified(call.func) == AFFINE:
-                    methods |= {str(a.value) for a in call.args if isinstance(a, ast.Constant)}
-        return methods | {"aclose", "close", "release"}
+        declared = _declared_terminals(body_of(self.module, self.module.tree))
+        return {*methods, *declared, "aclose", "close", "release"}
 
     def is_direct(self, node: ast.AST) -> bool:
         """Whether a node runs once in its place in this function, and may be rewritten."""
@@ -146,6 +145,12 @@ class OwningFunction:
         return is_statement or method.attr in self.terminal_methods
 
 
+@summary(())
+def _declared_terminals(top: Namespace) -> set[str]:
+    classes = top.module.nodes(ast.ClassDef)
+    return {name for each in classes if (name := own_terminal(top.module, each))}
+
+
 def _returned_by(module: Module, name: ast.Name) -> ast.Return | None:
     child: ast.AST = name
     for parent in module.ancestors(name):
@@ -165,21 +170,6 @@ def _stored_by(module: Module, name: ast.Name) -> ast.stmt | None:
     return None
 
 
-def assigned_pairs(statement: ast.Assign | ast.AnnAssign) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """Each target with its value, looking inside `a, b = x, y`."""
-    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-    pairs = [(target, statement.value) for target in targets if statement.value]
-    for target, value in pairs:
-        if (
-            isinstance(target, (ast.Tuple, ast.List))
-            and isinstance(value, ast.Tuple)
-            and len(target.elts) == len(value.elts)
-        ):
-            pairs += zip(target.elts, value.elts, strict=True)
-        else:
-            yield target, value
-
-
 class Misplaced(NamedTuple):
     """An `own` that is not `name = own(...)` on a local of a function."""
 
@@ -194,15 +184,15 @@ class OwnerSites(NamedTuple):
 
 
 def find_owners(module: Module) -> OwnerSites:
-    acquisitions: dict[Function, list[Acquisition]] = {}
+    acquisitions: dict[Function, list[Owning]] = {}
     misplaced = []
-    for call in module.nodes(ast.Call) if "own" in module.source.text else ():
+    for call in module.nodes(ast.Call) if module.may_name(OWN) else ():
         if module.presumed(call.func) != OWN:
             continue
         function = module.function_of(call)
         found = _acquisition(module, call, function)
         if module.qualified(call.func) != OWN:
-            if isinstance(found, Acquisition):  # in any other place, it may well be another `own`
+            if isinstance(found, Owning):  # in any other place, it may well be another `own`
                 reason = "a later `import *` may give the name another meaning"
                 misplaced.append(Misplaced(call, reason, "import scopeguard after that line"))
         elif isinstance(found, Misplaced):
@@ -213,9 +203,7 @@ def find_owners(module: Module) -> OwnerSites:
     return OwnerSites(functions, misplaced)
 
 
-def _acquisition(
-    module: Module, call: ast.Call, function: Function | None
-) -> Acquisition | Misplaced:
+def _acquisition(module: Module, call: ast.Call, function: Function | None) -> Owning | Misplaced:
     if function is None:
         advice = "move it into a `def`, or use `with scoped(...)`"
         return Misplaced(call, "it is not directly in a function", advice)
@@ -231,7 +219,7 @@ def _acquisition(
     if scope.owner(target.id) is not scope:
         advice = f"own a local name, then write `{target.id} = move(name)`"
         return Misplaced(call, f"`{target.id}` is not a local variable", advice)
-    return Acquisition(statement, target, call, _loop_around(module, statement, function))
+    return Owning(statement, target, call, _loop_around(module, statement, function))
 
 
 def _loop_around(module: Module, statement: ast.stmt, function: Function) -> Loop | None:

@@ -4,14 +4,13 @@ import ast
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.regions.sites import own_nodes
-from scopeguard._compiler.analysis.regions.values import Holds, Values, is_consumed_at_once
+from scopeguard._compiler.analysis.regions.values import Holds, Values
+from scopeguard._compiler.analysis.variables import has_two_spellings, may_run_later
 from scopeguard._compiler.semantic.bindings import Binding, Scope, parameters
 from scopeguard._compiler.semantic.module import Function, Module
-from scopeguard._compiler.syntax.statements import DEFINITIONS
+from scopeguard._compiler.semantic.namespaces import body_of
 
 _FINAL = ("typing.Final", "typing_extensions.Final")
-# `type X = ...` is new in 3.12.
-_CLOSURES = (*DEFINITIONS, ast.Lambda, getattr(ast, "TypeAlias", ast.Lambda))
 
 
 class Locals(NamedTuple):
@@ -29,14 +28,16 @@ def sort_locals(module: Module, function: Function, values: Values) -> Locals:
         name: binding.node
         for name in holders
         for binding in scope.bindings[name]
-        if _is_fixed(module, binding) or binding.scope is not scope or _may_be_mangled(name)
+        if _is_fixed(module, binding)
+        or binding.scope is not scope
+        or has_two_spellings(body_of(module, function), name)
     }
     read = {parameter.arg for parameter in parameters(function.args)}
     for node in (node for statement in function.body for node in ast.walk(statement)):
         if isinstance(node, ast.Name) and node.id in holders and _is_own(module, node, scope):
             if not isinstance(node.ctx, ast.Store):
                 read.add(node.id)
-            if _may_run_later(module, node, function):
+            if may_run_later(module, node, function):
                 kept.setdefault(node.id, node)
     # Python unbinds these itself, and a type checker forbids assigning them.
     caught = {n.name for n in own_nodes(function.body) if isinstance(n, ast.ExceptHandler)}
@@ -44,25 +45,8 @@ def sort_locals(module: Module, function: Function, values: Values) -> Locals:
     return Locals(released, [name for name in released if name not in read], kept)
 
 
-def _may_be_mangled(name: str) -> bool:
-    """In a class, `__x` and `_Class__x` are one variable, and we track them as two."""
-    return "__" in name
-
-
 def _is_own(module: Module, name: ast.Name, scope: Scope) -> bool:
     return module.scope_of(name).owner(name.id) is scope
-
-
-def _may_run_later(module: Module, name: ast.Name, function: Function) -> bool:
-    for parent in module.ancestors(name):
-        if parent is function:
-            break
-        if isinstance(parent, ast.GeneratorExp) and not is_consumed_at_once(module, parent):
-            return True
-        # A definition's header counts too, since its annotations and type parameters are lazy.
-        if isinstance(parent, _CLOSURES):
-            return True
-    return False
 
 
 def _is_fixed(module: Module, binding: Binding) -> bool:

@@ -1,37 +1,30 @@
 """Finds each use of `region`, and says what keeps a decorated function from being inlined."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from scopeguard._compiler.analysis.variables import is_certainly
 from scopeguard._compiler.semantic.module import Function, Module
 from scopeguard._compiler.syntax.statements import FUNCTIONS, is_docstring
 
 MARKER = "scopeguard.region"
 
-# These run no code around a call, so a region means the same on either side of them.
-_TRANSPARENT_DECORATORS = frozenset(
-    {
-        "abc.abstractmethod",
-        "builtins.classmethod",
-        "builtins.staticmethod",
-        "scopeguard.guarded",
-        "scopeguard.noraise",
-        "typing.final",
-        "typing.override",
-    }
-)
-
 
 class Site(NamedTuple):
-    marker: ast.expr  # `region` or `region()`
+    marker: ast.expr  # `region`, `region()` or `region(threads=4)`
     statement: Function | ast.With | None  # None where it is called like any other function
     is_certain: bool  # every binding of the name is scopeguard's
+
+    @property
+    def has_options(self) -> bool:
+        """Only the marker as written applies them."""
+        return bool(getattr(self.marker, "keywords", None))
 
 
 def find_sites(module: Module) -> Iterator[Site]:
     """In source order."""
-    if "region" not in module.source.text:
+    if not module.may_name(MARKER):
         return
     for node in module.nodes(ast.Call, *FUNCTIONS):
         if isinstance(node, ast.Call):
@@ -46,7 +39,7 @@ def find_sites(module: Module) -> Iterator[Site]:
 
 def _statement_opened_by(module: Module, call: ast.Call) -> Function | ast.With | None:
     parent = module.parent(call)
-    if call.args or call.keywords:
+    if call.args:
         return None
     if isinstance(parent, FUNCTIONS) and call in parent.decorator_list:
         return parent
@@ -55,7 +48,7 @@ def _statement_opened_by(module: Module, call: ast.Call) -> Function | ast.With 
     return None
 
 
-def own_nodes(body: list[ast.stmt]) -> Iterator[ast.AST]:
+def own_nodes(body: Sequence[ast.AST]) -> Iterator[ast.AST]:
     """What runs when `body` does, in source order: not the bodies of functions that it defines."""
     pending: list[ast.AST] = [*reversed(body)]
     while pending:
@@ -84,11 +77,13 @@ def working_body(function: Function) -> list[ast.stmt]:
 def covered_decorators(module: Module, function: Function, marker: ast.expr) -> list[ast.expr]:
     """The decorators whose code runs inside the region."""
     below = function.decorator_list[function.decorator_list.index(marker) + 1 :]
-    return [each for each in below if module.qualified(each) not in _TRANSPARENT_DECORATORS]
+    return [each for each in below if not is_certainly(module, each, "transparent")]
 
 
 def why_wrapper_stays(module: Module, function: Function, marker: ast.expr) -> str | None:
     others = [each for each in function.decorator_list if each is not marker]
+    if getattr(marker, "keywords", None):
+        return "the wrapper applies its options"
     if is_resumable(function):
         return "the wrapper opens a generation for each resumption"
     if any(module.may_be(getattr(each, "func", each), MARKER) for each in others):

@@ -1,24 +1,31 @@
 """Which expressions of one scope may hold an array that was allocated there.
 
-A variable holds whatever any of its assignments gives it, in any order. Values from outside are
-taken to be ordinary arrays and numbers where the code uses them as such. A wrong answer can cost
-a verdict or a rewind, never a result.
+Values from outside are taken to be ordinary arrays and numbers where the code uses them as such.
+A wrong answer can cost a verdict or a rewind, never a result.
 """
 
 import ast
+import builtins
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Flag, auto
-from functools import reduce
-from operator import or_
 
-from scopeguard._compiler.analysis.regions import known_calls
-from scopeguard._compiler.analysis.regions.known_calls import Result
 from scopeguard._compiler.analysis.regions.sites import own_nodes
+from scopeguard._compiler.analysis.variables import certain_rows, is_consumed_at_once
+from scopeguard._compiler.library.rows import Result
 from scopeguard._compiler.semantic.bindings import Scope
+from scopeguard._compiler.semantic.control import graph_of
+from scopeguard._compiler.semantic.graph import Action, Leaving, Step
+from scopeguard._compiler.semantic.graph_steps import bound_names, deleted_names, evaluated
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import namespace_of
+from scopeguard._compiler.semantic.origins import assigned_pairs
+from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
+from scopeguard._compiler.semantic.values import argument
 
 _DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
-_TYPE_PACKAGES = ("builtins.", "collections.", "numpy.typing.", "typing.")
+# With any other keyword, a reduction may leave an axis.
+_KEEP_A_SCALAR = ("dtype", "ddof", "ord", "initial")
 
 
 class Holds(Flag):
@@ -31,10 +38,19 @@ class Holds(Flag):
 
 
 SEVERAL = Holds.SEQUENCE | Holds.CONTAINER
+_FIXED: dict[Result | None, Holds] = {
+    "scalar": Holds.NOTHING,
+    "array": Holds.NEW,
+    "range": Holds.SEQUENCE,
+    "numbers": Holds.CONTAINER,
+}
 
 
 def _any_of(each: Iterable[Holds]) -> Holds:
-    return reduce(or_, each, Holds.NOTHING)
+    found = Holds.NOTHING
+    for holds in each:  # not `reduce`, whose C stack a long sum would exhaust
+        found |= holds
+    return found
 
 
 def arguments_of(call: ast.Call) -> list[ast.expr]:
@@ -49,18 +65,59 @@ def has_slice(index: ast.expr) -> bool:
     )
 
 
-class Values:
-    def __init__(self, module: Module, scope: Scope, body: list[ast.stmt]) -> None:
+State = dict[str, Holds]  # the scope's variables, without those that hold nothing
+
+
+class Values(Dataflow[State]):
+    is_proof = True
+
+    def __init__(self, module: Module, scope: Scope) -> None:
         self._module = module
         self._scope = scope
-        self._variables: dict[tuple[Scope, str], Holds] = {}
+        self._graph = graph_of(module, scope.node)
+        self._nodes = {step: list(own_nodes(evaluated(step))) for step in self._graph.steps}
+        # These only grow. A container or an inner scope may be read before the step that fills
+        # it, so the graph is solved until they stop.
+        self._reads: dict[ast.Name, Holds] = defaultdict(lambda: Holds.NOTHING)
+        self._variables: dict[tuple[Scope, str], Holds] = defaultdict(lambda: Holds.NOTHING)
         self._contents = Holds.NOTHING
-        self._variable_of: dict[ast.Name, tuple[Scope, str]] = {}
-        nodes = list(own_nodes(body))
         before = None
-        while before != (before := (dict(self._variables), self._contents)):
-            for node in nodes:
-                self._learn_from(node)
+        while before != (before := (dict(self._reads), dict(self._variables), self._contents)):
+            self._states = solve_forwards(self._graph, self, {})
+
+    def join(self, first: State, second: State) -> State:
+        return first | {name: first.get(name, holds) | holds for name, holds in second.items()}
+
+    def transfer(self, step: Step, state: State) -> State:
+        after = dict(state)
+        self._read(step, state)
+        for node in self._nodes[step]:
+            for name, holds in self._learn_from(node):
+                after[name] = after.get(name, holds) | holds
+                if isinstance(node, ast.NamedExpr):
+                    self._read(step, after)
+        for name in (*bound_names(step), *deleted_names(step)):
+            if not isinstance(step.node, ast.AugAssign):
+                after.pop(name, None)
+            if step.action is Action.BIND and not evaluated(step):  # by `except` or `case`
+                after[name] = Holds.UNKNOWN
+                self._variables[self._scope.owner(name), name] |= Holds.UNKNOWN
+        if step.action is Action.BIND or isinstance(step.node, ast.Assign | ast.AnnAssign):
+            for name, holds in self._learn_from(step.node):
+                after[name] = after.get(name, holds) | holds
+        return {name: holds for name, holds in after.items() if holds}
+
+    def _read(self, step: Step, state: State) -> None:
+        for node in self._nodes[step]:
+            if isinstance(node, ast.Name) and node.id in state:
+                self._reads[node] |= state[node.id]
+
+    def on_leaving(self, block: ast.With, name: str) -> Holds:
+        """What a variable may hold when the block ends without an exception."""
+        exits = (each for each in self._graph.steps_of(block) if each.action is Action.EXIT)
+        normal = (each for each in exits if each.leaving is not Leaving.EXCEPTION)
+        states = (self._states.get(each, {}) for each in normal)
+        return self.opened(_any_of(state[name] for state in states if name in state))
 
     def inside(self, expression: ast.expr) -> Holds:
         """What an expression holds, with the contents of its containers."""
@@ -77,11 +134,14 @@ class Values:
 
     def stores(self, node: ast.AST) -> Iterator[tuple[ast.expr, Holds]]:
         """Each name, attribute or item that a node assigns, with what it gets."""
-        if isinstance(node, ast.Assign):
-            for target in node.targets:
-                yield from self._assigned(target, node.value)
-        elif isinstance(node, ast.AnnAssign | ast.NamedExpr) and node.value:
-            yield from self._assigned(node.target, node.value)
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            for target, value in assigned_pairs(node):
+                is_whole = not isinstance(target, ast.Tuple | ast.List)
+                yield from _unpacked(
+                    target, self.of(value) if is_whole else self._in_elements(value)
+                )
+        elif isinstance(node, ast.NamedExpr):
+            yield node.target, self.of(node.value)
         elif isinstance(node, ast.AugAssign):
             # An array is updated in place, but a number gives way to a new array.
             is_number = self.of(node.target) is Holds.NOTHING
@@ -92,19 +152,14 @@ class Values:
         elif isinstance(node, ast.withitem) and node.optional_vars:
             yield from _unpacked(node.optional_vars, Holds.UNKNOWN)
 
-    def _assigned(self, target: ast.expr, value: ast.expr) -> Iterator[tuple[ast.expr, Holds]]:
-        if not isinstance(target, ast.Tuple | ast.List):
-            yield target, self.of(value)
-        elif isinstance(value, ast.Tuple) and _pair_up(target.elts, value.elts):
-            for element, part in zip(target.elts, value.elts, strict=True):
-                yield from self._assigned(element, part)
-        else:
-            yield from _unpacked(target, self._in_elements(value))
-
-    def _learn_from(self, node: ast.AST) -> None:
+    def _learn_from(self, node: ast.AST) -> list[tuple[str, Holds]]:
+        """Note what a node stores, and give that part of it which goes to our own variables."""
+        ours = []
         for target, holds in self.stores(node):
             if isinstance(target, ast.Name):
-                self._add(self._variable(target), holds)
+                owner = self._module.scope_of(target).owner(target.id)
+                self._variables[owner, target.id] |= holds
+                ours += [(target.id, holds)] if owner is self._scope else []
             elif isinstance(target, ast.Subscript) and Holds.CONTAINER in self.of(target.value):
                 self._contents |= holds
         if isinstance(node, ast.AugAssign) and Holds.CONTAINER in self.of(node.target):
@@ -115,18 +170,7 @@ class Values:
                 self._contents |= _any_of(map(self.of, arguments_of(node)))
         elif isinstance(node, _DISPLAYS):
             self._contents |= _any_of(map(self.of, _elements(node)))
-        elif isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and node.name:
-            self._add((self._scope.owner(node.name), node.name), Holds.UNKNOWN)
-        elif isinstance(node, ast.MatchMapping) and node.rest:
-            self._add((self._scope.owner(node.rest), node.rest), Holds.UNKNOWN)
-
-    def _add(self, variable: tuple[Scope, str], holds: Holds) -> None:
-        self._variables[variable] = self._variables.get(variable, Holds.NOTHING) | holds
-
-    def _variable(self, name: ast.Name) -> tuple[Scope, str]:
-        if name not in self._variable_of:
-            self._variable_of[name] = self._module.scope_of(name).owner(name.id), name.id
-        return self._variable_of[name]
+        return ours
 
     def of(self, node: ast.expr) -> Holds:
         if isinstance(node, ast.Constant | ast.JoinedStr):
@@ -158,12 +202,12 @@ class Values:
         return Holds.UNKNOWN
 
     def _computed(self, operands: Iterable[ast.expr]) -> Holds:
-        holds = _any_of(map(self.inside, operands))
+        holds = _any_of([self.inside(each) for each in operands])
         return holds & ~Holds.OLD | Holds.NEW if Holds.OLD in holds else holds
 
     def _of_name(self, name: ast.Name) -> Holds:
-        owner, _ = variable = self._variable(name)
-        holds = self._variables.get(variable, Holds.NOTHING)
+        owner = self._module.scope_of(name).owner(name.id)
+        holds = self._reads[name] if owner is self._scope else self._variables[owner, name.id]
         if owner.node not in self._module.scopes:  # a comprehension's
             return holds
         bindings = owner.bindings.get(name.id, [])
@@ -176,16 +220,16 @@ class Values:
         return holds if bindings else Holds.OLD
 
     def _of_attribute(self, node: ast.Attribute) -> Holds:
-        is_scalar = node.attr in known_calls.SCALAR_ATTRIBUTES
-        if is_scalar or self._module.qualified(node) in known_calls.SCALAR_CONSTANTS:
+        result = self._of_member(node.attr)
+        if "constant" in (result, self._result_of(node)):
             return Holds.NOTHING
         holds = self.inside(node.value)
-        if node.attr in known_calls.VIEW_ATTRIBUTES or not holds:
+        if result == "view" or not holds:
             return holds
         return holds | Holds.UNKNOWN  # a property may allocate
 
     def _of_item(self, node: ast.Subscript) -> Holds:
-        if (self._module.qualified(node.value) or "").startswith(_TYPE_PACKAGES):
+        if self._is_type(node.value):
             return Holds.NOTHING
         holds = self.inside(node.value) if has_slice(node.slice) else self._in_elements(node.value)
         parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
@@ -199,57 +243,67 @@ class Values:
         return holds
 
     def _of_call(self, call: ast.Call) -> Holds:
-        result = self.known_result(call)
-        operands = arguments_of(call)
+        result, operands = self.known_result(call), arguments_of(call)
         if isinstance(call.func, ast.Attribute) and not self._module.qualified(call.func):
             operands.append(call.func.value)
-        if result is None:
-            return Holds.UNKNOWN
-        if (out := known_calls.keyword(call, "out")) and (holds := self.of(out)):
+        if result and (out := argument(call, None, "out")) and (holds := self.of(out)):
             return holds | Holds.UNKNOWN  # NumPy allocates if it turns out to be None
-        if result is Result.SCALAR:
-            return Holds.NOTHING
-        if result is Result.ARRAY:
-            return Holds.NEW
-        if result is Result.ELEMENTWISE:
-            holds = self._computed(operands)
-            is_numpy = (self._module.qualified(call.func) or "").startswith("numpy.")
-            return holds | Holds.NEW if is_numpy and holds & SEVERAL else holds
-        if result is Result.RANGE:
-            return Holds.SEQUENCE
-        if result is Result.LIST_OF_NUMBERS:
-            return Holds.CONTAINER
-        holds = _any_of(map(self.inside, operands))
-        return holds | (Holds.CONTAINER if result is Result.CONTAINER else Holds.SEQUENCE)
+        match result:
+            case "reduction":
+                is_whole = len(operands) == len(call.keywords) + 1 and not any(
+                    isinstance(each, ast.Starred) for each in operands
+                )
+                is_whole &= all(each.arg in _KEEP_A_SCALAR for each in call.keywords)
+                return Holds.NOTHING if is_whole else Holds.NEW
+            case "arithmetic" | "ufunc":
+                holds = self._computed(operands)
+                return holds | Holds.NEW if result == "ufunc" and holds & SEVERAL else holds
+            case "arguments" | "container" | "stores":
+                kind = Holds.CONTAINER if result == "container" else Holds.SEQUENCE
+                return _any_of(map(self.inside, operands)) | kind
+        return _FIXED.get(result, Holds.UNKNOWN)
 
     def known_result(self, call: ast.Call) -> Result | None:
         """None for a call that may do anything."""
-        if dotted := self._module.qualified(call.func):
-            return known_calls.result_of_function(dotted, call)
-        if not isinstance(call.func, ast.Attribute) or _is_self(call.func.value):
-            return None
-        if (holder := self.holder_added_to(call)) and self.of(holder) is Holds.CONTAINER:
-            return Result.ARGUMENTS
-        return known_calls.result_of_method(call.func.attr, call)
+        callee, result = call.func, None
+        if dotted := self._module.qualified(callee):
+            if _is_exception_class(dotted):
+                return "arguments"
+            result = None if argument(call, None, "key") else self._result_of(callee)
+        elif holder := self.holder_added_to(call):
+            result = "stores" if self.of(holder) is Holds.CONTAINER else None
+        elif isinstance(callee, ast.Attribute) and not self._is_self(callee.value):
+            result = self._of_member(callee.attr)
+        return None if result in ("calls back", "constant", "view") else result
 
     def holder_added_to(self, call: ast.Call) -> ast.expr | None:
         """`items`, for `items.append(x)` and its like."""
         method = call.func
-        if not isinstance(method, ast.Attribute) or method.attr not in known_calls.STORING_METHODS:
-            return None
-        is_numpy = (self._module.qualified(method) or "").startswith("numpy.")
-        return None if is_numpy else method.value
+        if isinstance(method, ast.Attribute) and self._of_member(method.attr) == "stores":
+            return None if self._result_of(method) else method.value
+        return None
+
+    def _result_of(self, named: ast.expr) -> Result | None:
+        return next((row.result for row in certain_rows(self._module, named) if row.result), None)
+
+    def _of_member(self, name: str) -> Result | None:
+        """Going by its name, since the receiver is taken to be an array or a plain container."""
+        rows = self._module.project.library.rows(f"numpy.operand.{name}")
+        return next((row.result for row in rows), None)
+
+    def _is_type(self, named: ast.expr) -> bool:
+        """As in `list[int]`."""
+        return any("generic" in row.roles for row in certain_rows(self._module, named))
+
+    def _is_self(self, node: ast.expr) -> bool:
+        if not isinstance(node, ast.Name):
+            return False
+        return node.id == namespace_of(self._module, node).owner(node.id).self_name
 
 
-def is_consumed_at_once(module: Module, generator: ast.GeneratorExp) -> bool:
-    call = module.parent(generator)
-    if not isinstance(call, ast.Call) or call.args != [generator]:
-        return False
-    return module.qualified(call.func) in known_calls.CONSUMERS
-
-
-def _is_self(node: ast.expr) -> bool:
-    return isinstance(node, ast.Name) and node.id in ("self", "cls")
+def _is_exception_class(dotted: str) -> bool:
+    found = getattr(builtins, dotted.removeprefix("builtins."), None)
+    return isinstance(found, type) and issubclass(found, BaseException)
 
 
 def _gives_a_bool(node: ast.expr) -> bool:
@@ -264,11 +318,6 @@ def _elements(node: ast.expr) -> list[ast.expr]:
     if isinstance(node, ast.IfExp):
         return [node.body, node.orelse]
     return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
-
-
-def _pair_up(targets: list[ast.expr], values: list[ast.expr]) -> bool:
-    has_star = any(isinstance(each, ast.Starred) for each in (*targets, *values))
-    return len(targets) == len(values) and not has_star
 
 
 def _unpacked(target: ast.expr, holds: Holds) -> Iterator[tuple[ast.expr, Holds]]:

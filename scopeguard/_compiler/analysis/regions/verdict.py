@@ -16,7 +16,7 @@ from scopeguard._compiler.analysis.regions.values import (
     arguments_of,
     has_slice,
 )
-from scopeguard._compiler.semantic.bindings import Scope, target_names
+from scopeguard._compiler.semantic.bindings import Scope
 from scopeguard._compiler.semantic.module import Function, Module
 
 REWINDS = "proven to rewind"
@@ -55,11 +55,11 @@ def judge_block(module: Module, block: ast.With, values: Values) -> Verdict:
         findings.append(
             Verdict(AT_RUN_TIME, "enters another context manager", block.items[0].context_expr)
         )
-    deleted = _deleted_last(block)
     for node in own_nodes(block.body):
         for name, holds in _names_filled(values, node):
-            if name.id not in deleted and module.scope_of(name).owner(name.id) is scope:
-                findings += _if_array(holds, f"leaves `{name.id}` holding", name)
+            if module.scope_of(name).owner(name.id) is scope:
+                left = holds & values.on_leaving(block, name.id)
+                findings += _if_array(left, f"leaves `{name.id}` holding", name)
     return _weigh(findings)
 
 
@@ -156,15 +156,3 @@ def _names_filled(values: Values, node: ast.AST) -> Iterator[tuple[ast.Name, Hol
 
 def _mentioned(holder: ast.expr, holds: Holds) -> Iterator[tuple[ast.Name, Holds]]:
     return ((node, holds) for node in ast.walk(holder) if isinstance(node, ast.Name))
-
-
-def _deleted_last(block: ast.With) -> set[str]:
-    """The names that `del` statements at the block's end unbind, if nothing can jump over them."""
-    if any(isinstance(n, ast.Return | ast.Break | ast.Continue) for n in own_nodes(block.body)):
-        return set()
-    names: set[str] = set()
-    for statement in reversed(block.body):
-        if not isinstance(statement, ast.Delete):
-            break
-        names.update(name.id for target in statement.targets for name in target_names(target))
-    return names

@@ -7,20 +7,16 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.views.evidence import ViewEvidence
+from scopeguard._compiler.analysis.variables import is_bound_before, may_run_later
+from scopeguard._compiler.analysis.views.evidence import holds_view
 from scopeguard._compiler.semantic.bindings import Binding
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import namespace_of
 from scopeguard._compiler.syntax.statements import (
     COMPREHENSIONS,
     DEFINITIONS,
     LOOPS,
     TRIES,
-    WITHS,
-)
-
-_CONSUMERS = frozenset(
-    {f"builtins.{name}" for name in ("all", "any", "list", "max", "min", "set", "sorted", "sum")}
-    | {"builtins.tuple", "math.fsum", "math.prod"}
 )
 
 
@@ -37,14 +33,13 @@ class Obstacle(NamedTuple):
 
 
 def find_accesses(module: Module) -> Iterator[Access]:
-    evidence = ViewEvidence(module)
     for row in module.nodes(ast.Subscript):
         node, view = module.parent(row), row.value
         if isinstance(node, ast.Attribute) and isinstance(view, ast.Name):
             user = module.parent(node)
             is_method = isinstance(user, ast.Call) and user.func is node
             is_row = not isinstance(row.slice, (ast.Slice, ast.Tuple))
-            if is_row and not is_method and evidence.holds_view(view):
+            if is_row and not is_method and holds_view(namespace_of(module, view), view):
                 in_place = isinstance(user, ast.AugAssign) and user.target is node
                 yield Access(node, row, view, in_place)
 
@@ -61,7 +56,8 @@ def host_of(module: Module, access: Access) -> ast.stmt | Obstacle:
     steady = [host for host in hosts if not any(_is_in(module, b.node, host) for b in bindings)]
     if not steady:
         return Obstacle(f"`{name}` is bound inside the loop", "take the view outside the loop")
-    bound = [host for host in steady if any(_precedes(module, b, host) for b in bindings)]
+    owner = namespace_of(module, access.view).owner(name)
+    bound = [host for host in steady if is_bound_before(owner, name, host)]
     if not bound:
         return Obstacle(f"`{name}` may be unbound when the loop starts")
     return bound[-1]
@@ -83,8 +79,9 @@ def _repeaters(module: Module, node: ast.AST) -> Iterator[ast.stmt]:
 
 
 def _is_elif(module: Module, statement: ast.stmt) -> bool:
-    start = module.source.span(statement).start
-    return isinstance(statement, ast.If) and module.source.text.startswith("elif", start)
+    parent = module.parent(statement)
+    is_pair = isinstance(statement, ast.If) and isinstance(parent, ast.If)
+    return is_pair and statement.col_offset == vars(parent)["col_offset"]
 
 
 def _in_expression(module: Module, access: Access) -> Obstacle | None:
@@ -117,7 +114,7 @@ def _in_bindings(module: Module, view: ast.Name) -> Obstacle | None:
         return Obstacle(f"another function can rebind `{name}`")
     if any(each.kind == "deletion" or isinstance(each.node, TRIES) for each in bindings):
         return Obstacle(f"`{name}` is deleted, so it may be unbound")
-    if _may_run_later(module, view, owner.node):
+    if may_run_later(module, view, owner.node):
         if owner.parent is None:
             return Obstacle(f"`{name}` is a global, which can change", "pass it as an argument")
         if len(bindings) > 1 or any(_repeats(module, each.node) for each in bindings):
@@ -129,36 +126,5 @@ def _repeats(module: Module, binder: ast.AST) -> bool:
     return isinstance(binder, LOOPS) or any(_repeaters(module, binder))
 
 
-def _may_run_later(module: Module, view: ast.Name, owner: ast.AST) -> bool:
-    """Whether the name is read by a closure or a generator, at a time of its caller's choosing."""
-    for parent in module.ancestors(view):
-        if parent is owner:
-            break
-        is_lazy = isinstance(parent, ast.GeneratorExp) and not _is_consumed(module, parent)
-        if is_lazy or isinstance(parent, (*DEFINITIONS, ast.Lambda)):
-            return True
-    return False
-
-
-def _is_consumed(module: Module, generator: ast.GeneratorExp) -> bool:
-    call = module.parent(generator)
-    if not isinstance(call, ast.Call) or call.args != [generator]:
-        return False
-    return module.qualified(call.func) in _CONSUMERS
-
-
 def _is_in(module: Module, node: ast.AST, statement: ast.stmt) -> bool:
     return node is statement or statement in module.ancestors(node)
-
-
-def _precedes(module: Module, binding: Binding, host: ast.stmt) -> bool:
-    """Whether every path to `host` goes through the binding."""
-    binder = binding.node
-    if binding.kind == "parameter":
-        return True
-    if isinstance(binder, (*WITHS, ast.For, ast.AsyncFor)):
-        return not {host, *module.ancestors(host)}.isdisjoint(binder.body)
-    if isinstance(binder, (ast.Assign, ast.AnnAssign)):
-        suite, place = module.home(binder)
-        return not {host, *module.ancestors(host)}.isdisjoint(suite[place + 1 :])
-    return False

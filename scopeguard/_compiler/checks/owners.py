@@ -3,21 +3,22 @@
 import ast
 from collections.abc import Collection, Iterator
 
-from scopeguard._compiler.analysis.owners.flow import Fact, Flow, Status
+from scopeguard._compiler.analysis.owners.fates import Fate, Fates, Status
 from scopeguard._compiler.analysis.owners.sites import (
     DROP,
     MOVE,
     OwningFunction,
     Role,
-    assigned_pairs,
     find_owners,
 )
 from scopeguard._compiler.backend.names import Names
+from scopeguard._compiler.library import covers
 from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import namespace_of
+from scopeguard._compiler.semantic.origins import assigned_pairs
+from scopeguard._compiler.semantic.values import rows_of
 from scopeguard._compiler.syntax.statements import own_statements
-
-_LAZY = frozenset(f"builtins.{name}" for name in ("enumerate", "filter", "iter", "map", "zip"))
 
 # For a name that no longer owns: the code, what happened, the label of its cause, and the fix.
 _GONE = {
@@ -51,12 +52,12 @@ def owner_diagnostics(module: Module) -> Iterator[Diagnostic]:
         if why := function.why_not_lowered(names):
             advice = "use `with scoped(...)`, or move the owner into a smaller function"
             yield _not_lowered(module, function.acquisitions[0].call, why, advice)
-        flow = Flow(function)
-        yield from _uses_after_end(module, flow)
-        yield from _overwrites(module, flow)
+        fates = Fates(function)
+        yield from _uses_after_end(module, fates)
+        yield from _overwrites(module, fates)
         yield from _shared_names(function)
-        yield from _untracked_transfers(function, flow)
-        yield from _unmoved_escapes(function, flow)
+        yield from _untracked_transfers(function, fates)
+        yield from _unmoved_escapes(function, fates)
 
 
 def _not_lowered(module: Module, call: ast.Call, reason: str, advice: str) -> Diagnostic:
@@ -64,36 +65,47 @@ def _not_lowered(module: Module, call: ast.Call, reason: str, advice: str) -> Di
     return Diagnostic("SG204", "error", module.location(call), message, advice)
 
 
-def _labels(module: Module, facts: Collection[Fact], status: Status, text: str) -> list[Label]:
-    causes = {fact.cause for fact in facts if fact.status is status and fact.cause}
+def _labels(module: Module, found: Collection[Fate], status: Status, text: str) -> list[Label]:
+    causes = {fate.cause for fate in found if fate.status is status and fate.cause}
     return sorted(Label(module.location(cause), text) for cause in causes)
 
 
-def _uses_after_end(module: Module, flow: Flow) -> Iterator[Diagnostic]:
-    for name, facts in flow.reads.items():
-        for status, (code, verb, label, advice) in _GONE.items():
-            if labels := _labels(module, facts, status, label):
-                is_certain = all(fact.status in _GONE for fact in facts)
+def _uses_after_end(module: Module, fates: Fates) -> Iterator[Diagnostic]:
+    for name, found in fates.reads.items():
+        shown = {fate.status for fate in found if not fate.is_guess}
+        for status in sorted(_GONE, key=lambda each: each not in shown):
+            code, verb, label, advice = _GONE[status]
+            if labels := _labels(module, found, status, label):
+                is_certain = all(fate.status in _GONE for fate in found)
                 when = f"has {'been ' * (status is not Status.EXPIRED)}{verb}"
                 when = when if is_certain else when.replace("has", "may have")
                 message = f"`{name.id}` is used after it {when}"
-                yield Diagnostic(code, "error", module.location(name), message, advice, (*labels,))
+                error = Diagnostic(
+                    code, "error", module.location(name), message, advice, (*labels,)
+                )
+                yield error if status in shown else _as_guess(error)
                 break
 
 
-def _overwrites(module: Module, flow: Flow) -> Iterator[Diagnostic]:
-    for node, facts in flow.overwrites.items():
-        for name in sorted({fact.name for fact in facts if fact.status is Status.LIVE}):
+def _overwrites(module: Module, fates: Fates) -> Iterator[Diagnostic]:
+    for node, found in fates.overwrites.items():
+        for name in sorted({fate.name for fate in found if fate.status is Status.LIVE}):
             is_deleted = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Del)
             verb = "deleted" if is_deleted else "overwritten"
-            yield Diagnostic(
+            error = Diagnostic(
                 "SG203",
                 "error",
                 module.location(node),
                 f"`{name}` is {verb} while it may still own a resource",
                 f"call `drop({name})` or `move({name})` first, or use another name",
-                tuple(_labels(module, facts, Status.LIVE, "owned here")),
+                tuple(_labels(module, found, Status.LIVE, "owned here")),
             )
+            is_shown = any(f[:2] == (name, Status.LIVE) and not f.is_guess for f in found)
+            yield error if is_shown else _as_guess(error)
+
+
+def _as_guess(error: Diagnostic) -> Diagnostic:
+    return error._replace(severity="warning", stops_import=False)
 
 
 def _shared_names(function: OwningFunction) -> Iterator[Diagnostic]:
@@ -107,7 +119,7 @@ def _shared_names(function: OwningFunction) -> Iterator[Diagnostic]:
                 yield Diagnostic("SG203", "error", module.location(binding.node), message, advice)
 
 
-def _untracked_transfers(function: OwningFunction, flow: Flow) -> Iterator[Diagnostic]:
+def _untracked_transfers(function: OwningFunction, fates: Fates) -> Iterator[Diagnostic]:
     """Each `move` or `drop` that would leave its owner armed, to be ended a second time."""
     module = function.module
     for statement in function.node.body:
@@ -115,7 +127,7 @@ def _untracked_transfers(function: OwningFunction, flow: Flow) -> Iterator[Diagn
             if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load):
                 for marker in (MOVE, DROP):
                     if module.may_be(node, marker) and (
-                        why := _why_untracked(function, flow, node)
+                        why := _why_untracked(function, fates, node)
                     ):
                         word = marker.rpartition(".")[2]
                         call = module.parent(node)
@@ -126,7 +138,7 @@ def _untracked_transfers(function: OwningFunction, flow: Flow) -> Iterator[Diagn
                         yield Diagnostic("SG205", "error", where, message, advice)
 
 
-def _why_untracked(function: OwningFunction, flow: Flow, marker: ast.expr) -> str | None:
+def _why_untracked(function: OwningFunction, fates: Fates, marker: ast.expr) -> str | None:
     call = function.module.parent(marker)
     if isinstance(call, ast.Assign) and all(isinstance(each, ast.Name) for each in call.targets):
         return None  # another name for the marker
@@ -142,13 +154,14 @@ def _why_untracked(function: OwningFunction, flow: Flow, marker: ast.expr) -> st
             return f"`{name.id}` is in a closure, a comprehension or an f-string"
         elif mention.site is not call:
             return f"`{name.id}` must be its only argument"
-        elif mention.role is Role.DROP and _statuses(flow, name) == {Status.PLAIN}:
-            return f"`{name.id}` owns nothing here"
+        elif mention.role is Role.DROP and _statuses(fates, name) == {Status.PLAIN}:
+            is_switched_off = any(a.target not in fates.overwrites for a in function.acquisitions)
+            return None if is_switched_off else f"`{name.id}` owns nothing here"
     return None
 
 
-def _statuses(flow: Flow, name: ast.Name) -> set[Status]:
-    return {fact.status for fact in flow.reads.get(name, ())}
+def _statuses(fates: Fates, name: ast.Name) -> set[Status]:
+    return {fate.status for fate in fates.reads.get(name, ())}
 
 
 def _carried(value: ast.AST) -> Iterator[ast.Name]:
@@ -172,7 +185,7 @@ def _aliased_owner(function: OwningFunction, name: ast.Name) -> ast.Name | None:
     return None
 
 
-def _unmoved_escapes(function: OwningFunction, flow: Flow) -> Iterator[Diagnostic]:
+def _unmoved_escapes(function: OwningFunction, fates: Fates) -> Iterator[Diagnostic]:
     """Owners that leave the function in a way that does not move them, and so leave it ended."""
     module, mentions = function.module, function.mentions
     handed_on = {name.id for name, each in mentions.items() if each.role is Role.MOVE}
@@ -181,20 +194,20 @@ def _unmoved_escapes(function: OwningFunction, flow: Flow) -> Iterator[Diagnosti
             owner = name if name in mentions else _aliased_owner(function, name)
             if owner is None or owner.id in handed_on or mentions[owner].role is not Role.USE:
                 continue
-            if Status.LIVE in _statuses(flow, owner):
+            if Status.LIVE in _statuses(fates, owner):
                 yield Diagnostic(
                     "SG206",
                     "warning",
                     module.location(name),
                     f"`{owner.id}` is {how} without being moved, so it still ends here",
                     f"hand it over with `move({owner.id})`, and pass on the result of that",
-                    tuple(_labels(module, flow.reads[owner], Status.LIVE, "owned here")),
+                    tuple(_labels(module, fates.reads[owner], Status.LIVE, "owned here")),
                     stops_import=False,
                 )
 
 
 def _read_later(function: OwningFunction, value: ast.expr) -> Iterator[ast.Name]:
-    """The owners that a lambda, a generator expression or a lazy built-in has yet to read."""
+    """The owners that a lambda, a generator expression or a lazy iterator has yet to read."""
     now: list[ast.expr] = []
     later: list[ast.AST] = []
     if isinstance(value, ast.Lambda):
@@ -202,10 +215,11 @@ def _read_later(function: OwningFunction, value: ast.expr) -> Iterator[ast.Name]
     elif isinstance(value, ast.GeneratorExp):
         first, *rest = value.generators
         now, later = [first.iter], [value.elt, *first.ifs, *rest]
-    elif isinstance(value, ast.Call) and function.module.qualified(value.func) in _LAZY:
-        now = value.args
-    elif isinstance(value, ast.Call) and function.module.qualified(value.func) == "typing.cast":
-        now = value.args[1:]
+    elif isinstance(value, ast.Call) and function.module.qualified(value.func):
+        rows = rows_of(namespace_of(function.module, value), value)
+        lazy = (row.wraps for row in rows if row.trait == "iterable")
+        slots = frozenset().union(*lazy, *(row.returns for row in rows if not row.trait))
+        now = [each for position, each in enumerate(value.args) if covers(slots, position)]
     for source in now:
         if isinstance(source, ast.Name):
             yield source

@@ -1,20 +1,18 @@
-"""The rules about a `with` block that need no flow: no rebinding of a borrow, and no `yield`."""
+"""SG104: a borrow that is rebound or deleted inside its scope."""
 
 import ast
 import re
 from collections.abc import Iterator
 
+from scopeguard._compiler.analysis.scopes import SCOPED, marked_items
 from scopeguard._compiler.checks.borrows.acquisitions import scoped_arguments, under_scoped
 from scopeguard._compiler.checks.borrows.flow import EFFECTS
 from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._compiler.semantic.bindings import Binding, target_names
-from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.namespaces import namespace_of
 from scopeguard._compiler.semantic.values import class_of
-from scopeguard._compiler.syntax.statements import DEFINITIONS, WITHS
 
-# Other libraries' decorators that always resume the generator, by the end of their name.
-_RESUMING = ("fixture", "contextmanager", "hookimpl", "lifespan")
 _IN_PLACE = re.compile(r"__i(add|sub|mul|matmul|truediv|floordiv|mod|pow|[lr]shift|and|x?or)__")
 _OTHER_SCOPES = (ast.stmt, ast.comprehension, ast.Lambda)
 
@@ -24,7 +22,7 @@ def rebinding_diagnostics(module: Module) -> Iterator[Diagnostic]:
     variables = {}
     blocks: list[ast.With | ast.AsyncWith] = [*module.nodes(ast.With), *module.nodes(ast.AsyncWith)]
     for statement in blocks:
-        for item in _items(module, statement, "scopeguard.scoped"):
+        for item in marked_items(module, statement, SCOPED):
             for name in target_names(item.optional_vars) if item.optional_vars else ():
                 borrows.setdefault(statement, {}).setdefault(name.id, name)
                 variables[module.scope_of(name).owner(name.id), name.id] = True
@@ -43,65 +41,6 @@ def rebinding_diagnostics(module: Module) -> Iterator[Diagnostic]:
 
 def _precedes(module: Module, first: ast.AST, second: ast.AST) -> bool:
     return module.location(first) < module.location(second)
-
-
-def yield_diagnostics(module: Module) -> Iterator[Diagnostic]:
-    for node in module.nodes(ast.Yield, ast.YieldFrom):
-        function = module.function_of(node)
-        if function is None:
-            continue
-        blocks = list(_blocks_around(module, node))
-        regions = [item for each in blocks for item in _items(module, each, "scopeguard.region")]
-        scopes = [item for each in blocks for item in _items(module, each, "scopeguard.scoped")]
-        if regions:
-            yield Diagnostic(
-                "SG401",
-                "error",
-                module.location(node),
-                "`yield` inside a region: the caller's arrays would be allocated in it",
-                "put `@region` on the generator, or end the block before the `yield`",
-                (Label(module.location(regions[0].context_expr), "the region starts here"),),
-            )
-        elif scopes and not _is_always_resumed(module, function):
-            site = scopes[0].optional_vars or scopes[0].context_expr
-            yield Diagnostic(
-                "SG107",
-                "warning",
-                module.location(node),
-                "`yield` inside a scope: the resource stays open until the generator is finished",
-                "open the resource in the caller and pass it in, or close this generator there",
-                (Label(module.location(site), "closed when this block ends"),),
-                stops_import=False,
-                is_borrow=True,
-            )
-
-
-def _items(module: Module, statement: ast.With | ast.AsyncWith, marker: str) -> list[ast.withitem]:
-    return [
-        item
-        for item in statement.items
-        if isinstance(item.context_expr, ast.Call)
-        and module.presumed(item.context_expr.func) == marker
-    ]
-
-
-def _blocks_around(module: Module, node: ast.AST) -> Iterator[ast.With | ast.AsyncWith]:
-    """The `with` statements of its own function whose bodies hold a node, innermost first."""
-    for parent in module.ancestors(node):
-        if isinstance(parent, DEFINITIONS):
-            break
-        if isinstance(parent, WITHS) and isinstance(node, ast.stmt):
-            yield parent
-        node = parent
-
-
-def _is_always_resumed(module: Module, function: Function) -> bool:
-    for decorator in function.decorator_list:
-        head = decorator.func if isinstance(decorator, ast.Call) else decorator
-        name = module.qualified(head) or getattr(head, "attr", None) or getattr(head, "id", "")
-        if module.project.library.has(name, "makes_manager") or str(name).endswith(_RESUMING):
-            return True
-    return False
 
 
 def _may_update_in_place(module: Module, borrow: ast.Name) -> bool:
