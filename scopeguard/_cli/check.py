@@ -15,14 +15,13 @@ from scopeguard._cli.checking.formats import PRINTERS, print_statistics
 from scopeguard._cli.checking.workers import check_all
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain
 from scopeguard._cli.files import python_files
-from scopeguard._cli.wording import counted
 from scopeguard._compiler import catalogue
 from scopeguard._compiler.checks.ignores import UNUSED_IGNORE
 from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax import notebook
 from scopeguard._compiler.syntax.source import SourceError
 from scopeguard._settings import Settings, code_prefixes
-from scopeguard._terminal import printable
+from scopeguard._terminal import counted, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

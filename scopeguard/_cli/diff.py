@@ -10,7 +10,7 @@ from pathlib import Path
 from scopeguard._cli.console import complain
 from scopeguard._cli.options import add_package_options
 from scopeguard._cli.survey import Survey
-from scopeguard._cli.unified import unified_diff
+from scopeguard._cli.unified import print_patch
 from scopeguard._cli.viewer.comparison import Comparison, compare_code, compare_trees
 from scopeguard._cli.viewer.notes import Note, caveat_of, is_quiet, notes_of
 from scopeguard._cli.viewer.page import page
@@ -21,11 +21,10 @@ from scopeguard._cli.viewer.terminal import (
     open_console,
 )
 from scopeguard._cli.viewer.trees import TreeDump
-from scopeguard._cli.wording import counted
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.session import Session
 from scopeguard._settings import Settings
-from scopeguard._terminal import printable
+from scopeguard._terminal import counted, printable
 
 _CONTEXT = 3
 _WHOLE = sys.maxsize
@@ -114,8 +113,7 @@ class _Printer:
         elif self.side_by_side or self.for_people:
             self.draw(compare_code(translation, findings))
         else:
-            sys.stdout.writelines(f"# {line}\n" for line in _remarks(translation, notes))
-            sys.stdout.writelines(unified_diff(translation))
+            print_patch(translation.source, translation.generated, _remarks(translation, notes))
         return True
 
     def trees(self, translation: Translation, notes: list[Note]) -> None:

@@ -18,7 +18,6 @@ from scopeguard._cli.options import add_package_options
 from scopeguard._cli.survey import Survey
 from scopeguard._cli.viewer.notes import caveat_of, note_of, summary
 from scopeguard._cli.viewer.terminal import LEVEL_COLOURS, open_console
-from scopeguard._cli.wording import counted
 from scopeguard._compiler import catalogue
 from scopeguard._compiler.backend.names import RUNTIME, Names
 from scopeguard._compiler.excerpt import headline
@@ -27,7 +26,7 @@ from scopeguard._compiler.reports import Decision, Location
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.session import Session
 from scopeguard._settings import Settings
-from scopeguard._terminal import printable
+from scopeguard._terminal import counted, printable
 
 _CODE = re.compile(r"SG\d+", re.IGNORECASE)
 

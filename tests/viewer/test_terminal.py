@@ -160,6 +160,10 @@ def test_how_a_file_was_saved_does_not_show(project, cli, saved):
 def test_source_text_cannot_drive_the_terminal(project, cli, options, columns):
     project(with_body('print("\x1b[2J\x07\x9b\u202e [bold]:smile:")'), "\x1b[31m.py")
     out = cli("diff", ".", *options, columns=columns).out
+    if not (options or columns):  # a patch has to hold the file's very bytes
+        out = "".join(line for line in out.splitlines() if line.startswith("# "))
+        assert r"\x1b[31m.py" in out and "\x1b" not in out
+        return
     assert not set(out) & set("\x1b\x07\x9b\u202e")
     for spelled_out in (r"\x1b[2J\x07\x9b\u202e", "[bold]:smile:", r"\x1b[31m.py"):
         assert spelled_out in out

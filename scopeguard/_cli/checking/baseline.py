@@ -63,10 +63,9 @@ class Baseline:
         rows = ",".join(f"\n    {json.dumps(entry._asdict())}" for entry in entries)
         text = f'{{\n  "{_MARK}": {_VERSION},\n  "findings": [{rows}\n  ]\n}}\n'
         try:
-            if not self.file.exists():
-                self.file.parent.mkdir(parents=True, exist_ok=True)
-                self.file.touch()
-            write_atomically(self.file, text.encode(), like=self.file)
+            write_atomically(
+                self.file, text.encode(), like=self.file if self.file.exists() else None
+            )
         except OSError as error:
             raise BaselineError(f"{self.file}: cannot write: {error.strerror}") from None
 

@@ -9,7 +9,7 @@ from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.notebook import SUFFIX, Notebook, read_notebook
 from scopeguard._compiler.syntax.source import Source, SourceError
 
-_FAILURE_CODES = {"unreadable": "SG001", "unparsable": "SG002"}
+_FAILURE_CODES = {"unreadable": "SG001", "unparsable": "SG002", "exhausted": "SG002"}
 
 
 class Finding(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from scopeguard._cli.checking.findings import diagnostic_of
-from scopeguard._cli.translating import translate_source
+from scopeguard._cli.translating import Translator
 from scopeguard._cli.viewer.notes import Note, note_of
 from scopeguard._compiler.checks.ignores import with_ignore_comment
 from scopeguard._compiler.reports import Diagnostic
@@ -56,7 +56,7 @@ class Buffer:
         if self._is_excluded:
             return []
         try:
-            translation = translate_source(self.source, self._session.settings)
+            translation = Translator(self._session.settings, ()).translate(self.source)
         except SourceError:
             return []
         return [note_of(decision) for decision in translation.decisions]

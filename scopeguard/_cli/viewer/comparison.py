@@ -8,12 +8,11 @@ from scopeguard._cli.viewer.alignment import Row, Stretch, align, guess_origins,
 from scopeguard._cli.viewer.notes import Note, caveat_of, notes_of
 from scopeguard._cli.viewer.panes import Pane
 from scopeguard._cli.viewer.trees import TreeDump
-from scopeguard._cli.wording import counted
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Diagnostic, Location
 from scopeguard._compiler.syntax.source import Source, Span, indentation_of
-from scopeguard._terminal import printable
+from scopeguard._terminal import counted, printable
 
 _DEFINITION = re.compile(r"\s*((?:async\s+)?def|class)\s+(\w+)")
 

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from scopeguard._cli.wording import counted
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Decision, Diagnostic, Location
-from scopeguard._terminal import printable
+from scopeguard._terminal import counted, printable
 
 # "settled" is a site that is rightly left alone, and "marked" a change that loops are told of.
 Level = Literal["lowered", "unlowered", "settled", "marked", "warning", "error"]
@@ -49,7 +48,7 @@ def note_of(decision: Decision) -> Note:
 
 def _level(decision: Decision) -> Level:
     if decision.lowered:
-        return "marked" if str(decision.kind) == "change" else "lowered"
+        return "marked" if decision.kind == "change" else "lowered"
     return "settled" if decision.is_settled else "unlowered"
 
 

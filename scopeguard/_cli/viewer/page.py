@@ -17,9 +17,8 @@ from scopeguard._cli.viewer.alignment import Row
 from scopeguard._cli.viewer.comparison import Comparison
 from scopeguard._cli.viewer.notes import Note, is_quiet, summary, tally
 from scopeguard._cli.viewer.panes import Pane, Run
-from scopeguard._cli.wording import counted
 from scopeguard._compiler.syntax.statements import DEFINITIONS, own_statements
-from scopeguard._terminal import printable
+from scopeguard._terminal import counted, printable
 
 _SCRIPTS = ("drawing.js", "listing.js", "copying.js", "finding.js", "address.js", "page.js")
 

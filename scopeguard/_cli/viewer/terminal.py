@@ -6,7 +6,7 @@ It uses the terminal's own palette and no backgrounds, so it reads on light and 
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import groupby, zip_longest
 
 from rich.cells import cell_len
@@ -46,12 +46,18 @@ _HANGING = 2  # columns by which a wrapped line's later parts are indented
 _DIVIDER = " │ "
 
 
-def open_console(colour: str = "auto") -> Console:
+class _PlainConsole(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit by itself, with a status of its own
+
+
+def open_console(colour: str = "auto", width: int | None = None) -> Console:
     """With NO_COLOR there is no bold or underline either: no escape sequence at all."""
     automatic = colour == "auto" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    console = partial(_PlainConsole, width=width, force_jupyter=False)
     if colour == "always":
-        return Console(color_system="standard", no_color=False, force_terminal=True)
-    return Console(color_system="auto" if automatic else None)
+        return console(color_system="standard", no_color=False, force_terminal=True)
+    return console(color_system="auto" if automatic else None)
 
 
 def draw_side_by_side(console: Console, comparison: Comparison, context: int) -> None:
