@@ -27,7 +27,7 @@ PROGRAM = """
 import asyncio
 import contextlib
 import threading
-from scopeguard import affine, noraise, scoped
+from scopeguard import affine, noraise, own, scoped
 from bench_scopes_library import imported, imported_release
 
 class Handle:
@@ -67,6 +67,7 @@ class Database:
         yield number
 
 database = Database()
+unknown = globals()["database"]
 lock = threading.Lock()
 async_lock = asyncio.Lock()
 pool = [Handle(number) for number in range(3)]
@@ -84,15 +85,16 @@ def block(header: str) -> str:
     return f"{keyword} {header.removeprefix('async ')}:\n    total += 1"
 
 
-def loop(statement: str, *, lowered: bool) -> Callable[[], object]:
+def loop(statement: str, *, lowered: bool, is_async: bool = False) -> Callable[[], object]:
     """A function that runs `statement` COUNT times."""
     body = statement.replace("\n", "\n        ")
-    is_async = "async " in statement or "await " in statement
+    is_async |= "async " in statement or "await " in statement
     header = "async def run():" if is_async else "def run():"
     text = f"{PROGRAM}\n{header}\n    total = 0\n    for i in range({COUNT}):\n        {body}\n"
     if lowered:
         translation = translate(Source(text), Settings())
-        assert translation.decisions and all(each.lowered for each in translation.decisions)
+        decisions = translation.decisions
+        assert decisions and all(each.lowered or each.is_settled for each in decisions)
         text = translation.text
     namespace: dict[str, types.FunctionType] = {}
     exec(text, namespace)
@@ -121,9 +123,8 @@ def measure() -> Iterator[Ratio]:
     yield from against_contextlib()
     yield from against_exit_stack()
     yield from against_async_with()
-    yield compare("lowered scope on a lock / plain `with`", "scoped(lock)", block("lock"))
-    case = "un-rewritten scope on a lock / plain `with`"
-    yield compare(case, "scoped(lock)", block("lock"), lowered=False)
+    yield compare("scope on a lock / plain `with`", "scoped(lock)", block("lock"))
+    yield from owners()
 
 
 def against_try_finally() -> Iterator[Ratio]:
@@ -135,7 +136,7 @@ def against_try_finally() -> Iterator[Ratio]:
     ):
         case = f"lowered scope, {kind} / hand-written `try`/`finally`"
         yield compare(case, f"scoped({header}) as h", BY_HAND.format(value, end), 1.05)
-    case = "lowered scope, `close()` found at run time / hand-written `try`/`finally`"
+    case = "scope with `close()` found at run time / hand-written `try`/`finally`"
     yield compare(case, "scoped(Handle(i)) as h", BY_HAND.format("Handle(i)", "h.close()"))
 
 
@@ -144,9 +145,10 @@ def against_contextlib() -> Iterator[Ratio]:
     for kind, name in (("", "local"), ("imported ", "imported")):
         case = f"{kind}`@affine` generator against `@contextmanager`"
         yield compare(case, f"scoped({name}(i)) as h", managed, 5, faster=True)
-    case = "`@affine` method of an unknown object against `@contextmanager`"
     peer = block("database.managed(i) as h")
-    yield compare(case, "scoped(database.transaction(i)) as h", peer, faster=True)
+    for kind, name in (("a known", "database"), ("an unknown", "unknown")):
+        case = f"`@affine` method of {kind} object against `@contextmanager`"
+        yield compare(case, f"scoped({name}.transaction(i)) as h", peer, faster=True)
     case = "`@affine` generator under plain `with` against `@contextmanager`"
     yield compare(case, "local(i) as h", managed, faster=True, lowered=False)
     case = "un-rewritten `scoped` / `contextlib.closing`"
@@ -170,8 +172,20 @@ def against_exit_stack() -> Iterator[Ratio]:
 
 
 def against_async_with() -> Iterator[Ratio]:
-    case = "lowered scope on an asyncio lock / plain `async with`"
+    case = "scope on an asyncio lock / plain `async with`"
     yield compare(case, "async scoped(async_lock)", block("async async_lock"))
     case = "un-rewritten async `scoped` / `contextlib.aclosing`"
     peer = block("async contextlib.aclosing(Stream(i)) as h")
     yield compare(case, "async scoped(Stream(i)) as h", peer, lowered=False)
+
+
+def owners() -> Iterator[Ratio]:
+    for kind, value, end in (
+        ("owner", "Handle(i)", "h.close()"),
+        ("awaited owner", "Stream(i), Stream.aclose", "await h.aclose()"),
+    ):
+        is_async = end.startswith("await")
+        ours = loop(f"h = own({value})\ntotal += 1", lowered=True, is_async=is_async)
+        peer = loop(BY_HAND.format(value.partition(",")[0], end), lowered=False)
+        times = best_times(ours, peer, rounds=ROUNDS, per=COUNT)
+        yield Ratio(f"{kind} / hand-written `try`/`finally`", *times)

@@ -33,7 +33,7 @@ _BINARY_MODE = re.compile(r"[rwxa+]*b[rwxa+]*")
 _NEVER_AFFINE = sys.stdlib_module_names | {"pytest", "scopeguard"}
 
 
-class Acquisition(NamedTuple):
+class ScopedCall(NamedTuple):
     call: ast.Call
     value: ast.expr
     terminal: ast.expr | None
@@ -72,7 +72,7 @@ def marked_items(module: Module, statement: With, marker: str) -> list[ast.withi
     ]
 
 
-def acquisition(call: ast.Call, target: ast.expr | None) -> Acquisition | None:
+def acquisition(call: ast.Call, target: ast.expr | None) -> ScopedCall | None:
     """The parts of a call to `scoped`, unless it unpacks them or gives them out of order."""
     arguments = [*call.args, *(each.value for each in call.keywords)]
     expected = ["value", "terminal"][len(call.args) : len(arguments)]
@@ -83,7 +83,7 @@ def acquisition(call: ast.Call, target: ast.expr | None) -> Acquisition | None:
     assert value is not None
     if isinstance(terminal, ast.Constant) and terminal.value is None:
         terminal = None
-    return Acquisition(call, value, terminal, target)
+    return ScopedCall(call, value, terminal, target)
 
 
 def is_surely_callable(module: Module, terminal: ast.expr) -> bool:
@@ -182,7 +182,7 @@ def _stored_attributes(top: Namespace) -> set[str]:
 
 
 def has_noraise_terminal(
-    module: Module, scope: With, acquired: Acquisition, found: Evidence | None
+    module: Module, scope: With, acquired: ScopedCall, found: Evidence | None
 ) -> bool:
     terminal: ast.AST | None = None
     if acquired.terminal:

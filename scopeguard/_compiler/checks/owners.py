@@ -8,7 +8,7 @@ from scopeguard._compiler.analysis.owners.sites import (
     DROP,
     MOVE,
     OwningFunction,
-    Role,
+    Use,
     find_owners,
 )
 from scopeguard._compiler.backend.names import Names
@@ -154,7 +154,7 @@ def _why_untracked(function: OwningFunction, fates: Fates, marker: ast.expr) -> 
             return f"`{name.id}` is in a closure, a comprehension or an f-string"
         elif mention.site is not call:
             return f"`{name.id}` must be its only argument"
-        elif mention.role is Role.DROP and _statuses(fates, name) == {Status.PLAIN}:
+        elif mention.role is Use.DROP and _statuses(fates, name) == {Status.PLAIN}:
             is_switched_off = any(a.target not in fates.overwrites for a in function.acquisitions)
             return None if is_switched_off else f"`{name.id}` owns nothing here"
     return None
@@ -180,7 +180,7 @@ def _aliased_owner(function: OwningFunction, name: ast.Name) -> ast.Name | None:
         is_loop = isinstance(binding.node, (ast.For, ast.comprehension))
         value = getattr(binding.node, "iter", None) if is_loop else binding.value
         for source in _carried(value) if value else ():
-            if source in function.mentions and function.mentions[source].role is Role.USE:
+            if source in function.mentions and function.mentions[source].role is Use.BORROW:
                 return source
     return None
 
@@ -188,11 +188,11 @@ def _aliased_owner(function: OwningFunction, name: ast.Name) -> ast.Name | None:
 def _unmoved_escapes(function: OwningFunction, fates: Fates) -> Iterator[Diagnostic]:
     """Owners that leave the function in a way that does not move them, and so leave it ended."""
     module, mentions = function.module, function.mentions
-    handed_on = {name.id for name, each in mentions.items() if each.role is Role.MOVE}
+    handed_on = {name.id for name, each in mentions.items() if each.role is Use.MOVE}
     for value, how in _outgoing(function):
         for name in (*_carried(value), *_read_later(function, value)):
             owner = name if name in mentions else _aliased_owner(function, name)
-            if owner is None or owner.id in handed_on or mentions[owner].role is not Role.USE:
+            if owner is None or owner.id in handed_on or mentions[owner].role is not Use.BORROW:
                 continue
             if Status.LIVE in _statuses(fates, owner):
                 yield Diagnostic(

@@ -10,7 +10,7 @@ from scopeguard._compiler.analysis.owners.cancelled_returns import resumptions
 from scopeguard._compiler.analysis.owners.sites import (
     Mention,
     OwningFunction,
-    Role,
+    Use,
     find_owners,
 )
 from scopeguard._compiler.backend.code import Code
@@ -76,17 +76,17 @@ class _Lowering:
 
     def mention(self, name: ast.Name, mention: Mention) -> None:
         role, site = mention
-        if role in (Role.MOVE, Role.DROP) and isinstance(site, ast.Call):
-            is_awaited = role is Role.DROP and isinstance(self.plan.module.parent(site), ast.Await)
+        if role in (Use.MOVE, Use.DROP) and isinstance(site, ast.Call):
+            is_awaited = role is Use.DROP and isinstance(self.plan.module.parent(site), ast.Await)
             self.redirect(site, name, "drop_async" if is_awaited else role.name.lower())
-        elif role in (Role.REACQUIRE, Role.TERMINATE):
+        elif role in (Use.REACQUIRE, Use.TERMINATE):
             self.plan.replace_expression(name, self.call(name, "move({name})", name))
-        elif role is Role.RETURN:
+        elif role is Use.RETURN:
             self.plan.replace_expression(name, self.call(name, "returning({name})", name))
-        elif role is Role.METHOD and isinstance(site, ast.Attribute):
+        elif role is Use.METHOD and isinstance(site, ast.Attribute):
             calling = self.call(name, f'calling({{name}}, "{site.attr}")', name)
             self.plan.replace_expression(name, calling)
-        elif role is Role.STORE and isinstance(site, ast.stmt):
+        elif role is Use.STORE and isinstance(site, ast.stmt):
             # After the store, so that the owner still ends if the store fails.
             self.insert_after(site, self.call(name, "move({name})", site))
 

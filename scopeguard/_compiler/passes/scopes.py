@@ -11,12 +11,12 @@ from typing import NamedTuple
 from scopeguard._compiler.analysis import scopes
 from scopeguard._compiler.analysis.noraise import Obstacle, Prover, quote
 from scopeguard._compiler.analysis.scopes import (
-    Acquisition,
     AffineClass,
     AffineGenerator,
     Evidence,
     File,
     ImportedFunction,
+    ScopedCall,
     With,
 )
 from scopeguard._compiler.backend.code import Hole
@@ -29,7 +29,7 @@ REAL_WITH = "left as `with scoped(...)`"
 
 
 class _Choice(NamedTuple):
-    acquired: Acquisition
+    acquired: ScopedCall
     evidence: Evidence | None
     outcome: str
     reason: str
@@ -58,7 +58,7 @@ def lower_scopes(plan: Plan) -> None:
             _lower_statement(plan, names, statement, choices)
 
 
-def _acquisition(plan: Plan, call: ast.Call) -> Acquisition | None:
+def _acquisition(plan: Plan, call: ast.Call) -> ScopedCall | None:
     """The parts of the call. Where it cannot be lowered, declines it."""
     item = plan.module.parent(call)
     if plan.module.qualified(call.func) != scopes.SCOPED:
@@ -77,7 +77,7 @@ def _acquisition(plan: Plan, call: ast.Call) -> Acquisition | None:
     return None
 
 
-def _choose(plan: Plan, prover: Prover, statement: With, acquired: Acquisition) -> _Choice:
+def _choose(plan: Plan, prover: Prover, statement: With, acquired: ScopedCall) -> _Choice:
     evidence = None if acquired.terminal else _usable_evidence(plan, statement, acquired)
     value = quote(plan.module, acquired.value)
     if not acquired.terminal and not evidence:
@@ -99,7 +99,7 @@ def _choose(plan: Plan, prover: Prover, statement: With, acquired: Acquisition) 
     return inline._replace(outcome=STRAIGHT_LINE, reason=reason)
 
 
-def _usable_evidence(plan: Plan, statement: With, acquired: Acquisition) -> Evidence | None:
+def _usable_evidence(plan: Plan, statement: With, acquired: ScopedCall) -> Evidence | None:
     evidence = scopes.evidence(plan.module, acquired.value)
     if evidence is None and isinstance(statement, ast.With):
         return scopes.imported_function(plan.module, acquired.value)

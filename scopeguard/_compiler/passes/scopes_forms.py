@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis import scopes
-from scopeguard._compiler.analysis.scopes import Acquisition, AffineClass, Evidence, File, With
+from scopeguard._compiler.analysis.scopes import AffineClass, Evidence, File, ScopedCall, With
 from scopeguard._compiler.backend.code import Code, Hole
 from scopeguard._compiler.backend.plan import Plan
 from scopeguard._compiler.semantic import markers
@@ -110,7 +110,7 @@ class ScopeWriter:
         plan: Plan,
         names: SharedNames,
         statement: With,
-        acquired: Acquisition,
+        acquired: ScopedCall,
         evidence: Evidence | None,
     ) -> None:
         self._plan = plan

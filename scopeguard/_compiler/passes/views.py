@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterator
 from itertools import takewhile
 
-from scopeguard._compiler.analysis.views.accesses import Access, Obstacle, find_accesses, host_of
+from scopeguard._compiler.analysis.views.accesses import Access, NoHost, find_accesses, host_of
 from scopeguard._compiler.backend.code import Code
 from scopeguard._compiler.backend.plan import Plan
 
@@ -16,7 +16,7 @@ def lower_views(plan: Plan) -> None:
     hosted: dict[ast.stmt, list[Access]] = {}
     for access in find_accesses(plan.module):
         host = host_of(plan.module, access)
-        if isinstance(host, Obstacle):
+        if isinstance(host, NoHost):
             plan.decline("view", access.node, host.reason, host.advice)
         elif reason := plan.claim(host, blocks=0):
             plan.decline("view", access.node, reason)

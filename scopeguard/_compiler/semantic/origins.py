@@ -29,10 +29,10 @@ class Origin(NamedTuple):
         return self._replace(node=node, depth=self.depth + deeper)
 
 
-Steps = Callable[[Origin], Iterable[Origin]]
+StepBack = Callable[[Origin], Iterable[Origin]]
 
 
-def origins(namespace: Namespace, value: ast.expr, *steps: Steps) -> Iterator[Origin]:
+def origins(namespace: Namespace, value: ast.expr, *steps: StepBack) -> Iterator[Origin]:
     """The value, and all that `steps` lead back to from it, nearest first."""
     found = [Origin(value, namespace)]
     for origin in found:

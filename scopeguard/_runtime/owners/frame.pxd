@@ -3,7 +3,7 @@ cimport cython
 
 @cython.final
 @cython.freelist(16)
-cdef class Resource:
+cdef class Owned:
     cdef object name, value, bound, scope, terminal
     cdef Py_ssize_t level, returned_from
     cdef bint must_await
@@ -17,35 +17,35 @@ cdef class Owners:
     cdef list resources
     cdef Py_ssize_t level
 
-    @cython.locals(resource=Resource)
+    @cython.locals(resource=Owned)
     cpdef object cancel_return(self)
-    @cython.locals(resource=Resource)
+    @cython.locals(resource=Owned)
     cdef bint end_level(self, object error) except -1
-    @cython.locals(resource=Resource)
+    @cython.locals(resource=Owned)
     cpdef bint reclaim_returned(self) except -1
-    @cython.locals(resource=Resource, index=Py_ssize_t)
-    cpdef Resource pop_resource(self)
-    @cython.locals(resource=Resource)
+    @cython.locals(resource=Owned, index=Py_ssize_t)
+    cpdef Owned pop_resource(self)
+    @cython.locals(resource=Owned)
     cpdef object leave_level(self)
 
 
 @cython.final
 @cython.freelist(8)
-cdef class Owner:
+cdef class OwnerSlot:
     cdef Owners owners
     cdef object name
 
     cpdef object own(self, object value, object terminal=*)
-    @cython.locals(resource=Resource)
+    @cython.locals(resource=Owned)
     cpdef object keep(self, object value, object terminal, object scope, object bound, bint must_await)
-    @cython.locals(resource=Resource)
+    @cython.locals(resource=Owned)
     cpdef object drop(self, object value)
-    @cython.locals(resource=Resource)
+    @cython.locals(resource=Owned)
     cpdef object drop_async(self, object value)
-    cdef Resource find_movable(self, object value)
-    @cython.locals(resource=Resource)
-    cdef Resource find(self, object value)
+    cdef Owned find_movable(self, object value)
+    @cython.locals(resource=Owned)
+    cdef Owned find(self, object value)
 
 
-@cython.locals(owner=Owner)
-cdef Owner _new_owner(Owners owners, object name)
+@cython.locals(owner=OwnerSlot)
+cdef OwnerSlot _new_owner(Owners owners, object name)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Resource:
+class Owned:
     name: Any
     value: Any
     bound: Any  # what the name was given: the value, or the result of its `__enter__`
@@ -51,7 +51,7 @@ class Owners:
         self.resources: list[Any] = []  # oldest first
         self.level = 0
 
-    def __getitem__(self, name: Any) -> Owner:
+    def __getitem__(self, name: Any) -> OwnerSlot:
         return _new_owner(self, name)
 
     def __enter__(self) -> Owners:
@@ -124,7 +124,7 @@ class Owners:
             resource.returned_from = min(resource.returned_from, self.level)
 
 
-class Owner:
+class OwnerSlot:
     """One name in `Owners`. Where the name owns nothing just now, only `own` has any effect."""
 
     owners: Owners
@@ -144,7 +144,7 @@ class Owner:
         return ready(self.keep(value, terminal, scope, scope.__enter__(), False))
 
     def keep(self, value: Any, terminal: Any, scope: Any, bound: Any, must_await: bool) -> Any:
-        resource = Resource.__new__(Resource)
+        resource = Owned.__new__(Owned)
         resource.name = self.name
         resource.value = value
         resource.terminal = terminal
@@ -215,8 +215,8 @@ class Owner:
         return None
 
 
-def _new_owner(owners: Owners, name: Any) -> Owner:
-    owner = Owner.__new__(Owner)
+def _new_owner(owners: Owners, name: Any) -> OwnerSlot:
+    owner = OwnerSlot.__new__(OwnerSlot)
     owner.owners = owners
     owner.name = name
     return owner

@@ -9,7 +9,7 @@ cdef object _ACQUIRE_CODE, _CLOSE, _DECLARATION, _FILE_EXIT, _NO_MORE_STEPS
 
 @cython.final
 @cython.freelist(8)
-cdef class Scope:
+cdef class SyncScope:
     cdef object value, terminal, enter, exit
     cdef AsyncScope entered_async
     cdef readonly object method
@@ -26,15 +26,15 @@ cdef class Scope:
 @cython.freelist(8)
 cdef class Steps:
     cdef object function
-    cdef Scope scope
+    cdef SyncScope scope
     cdef bint is_entered
 
 
-@cython.locals(scope=Scope)
-cpdef Scope new_scope(object value, object terminal)
+@cython.locals(scope=SyncScope)
+cpdef SyncScope new_scope(object value, object terminal)
 
 @cython.locals(steps=Steps)
 cpdef object generator_of(object function)
 
-@cython.locals(steps=Steps, scope=Scope)
+@cython.locals(steps=Steps, scope=SyncScope)
 cpdef object throw_into(object generator, object error)

@@ -26,7 +26,7 @@ _FILE_EXIT = _io._IOBase.__exit__
 _NO_MORE_STEPS = iter(())
 
 
-class Scope:
+class SyncScope:
     """One resource and the way it ends: by `terminal`, by its `method`, or by `exit`."""
 
     value: Any
@@ -123,7 +123,7 @@ class Steps:
     """
 
     function: Any
-    scope: Scope
+    scope: SyncScope
     is_entered: bool
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Steps:
@@ -138,9 +138,9 @@ class Steps:
         return iter((self.scope.__enter__(),))
 
 
-def new_scope(value: Any, terminal: Any) -> Scope:
+def new_scope(value: Any, terminal: Any) -> SyncScope:
     """Find the terminal of `value`."""
-    scope = Scope.__new__(Scope)
+    scope = SyncScope.__new__(SyncScope)
     scope.value = value
     scope.terminal = terminal
     scope.method = scope.exit = None
@@ -195,7 +195,7 @@ def enter(value: Any) -> Any:
 
 def unwind(error: Any, value: Any, terminal: Any = None) -> Any:
     """End an entered `value` while `error` propagates. True if a context manager swallows it."""
-    scope = terminals.entered_scope(value, terminal, Scope)
+    scope = terminals.entered_scope(value, terminal, SyncScope)
     if scope is None:
         scope = new_scope(value, terminal)
     try:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.owners.sites import OwningFunction, Role
+from scopeguard._compiler.analysis.owners.sites import OwningFunction, Use
 from scopeguard._compiler.syntax.statements import LOOPS, TRIES, WITHS, own_statements
 
 
@@ -15,7 +15,7 @@ class Resumption(NamedTuple):
 
 
 def resumptions(function: OwningFunction) -> list[Resumption]:
-    sites = (each.site for each in function.mentions.values() if each.role is Role.RETURN)
+    sites = (each.site for each in function.mentions.values() if each.role is Use.RETURN)
     returns = dict.fromkeys(site for site in sites if isinstance(site, ast.Return))
     return list(dict.fromkeys(found for each in returns for found in _around(function, each)))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.owners.sites import MOVE, OwningFunction, Role
+from scopeguard._compiler.analysis.owners.sites import MOVE, OwningFunction, Use
 from scopeguard._compiler.semantic.control import graph_of
 from scopeguard._compiler.semantic.graph import Action, Edge, EdgeKind, Loop, Step
 from scopeguard._compiler.semantic.graph_steps import bound_names, evaluated
@@ -42,10 +42,10 @@ class Status(Enum):
 
 
 _LEAVES = {
-    Role.MOVE: Status.MOVED,
-    Role.REACQUIRE: Status.MOVED,
-    Role.DROP: Status.DROPPED,
-    Role.TERMINATE: Status.CLOSED,
+    Use.MOVE: Status.MOVED,
+    Use.REACQUIRE: Status.MOVED,
+    Use.DROP: Status.DROPPED,
+    Use.TERMINATE: Status.CLOSED,
 }
 
 
@@ -73,7 +73,7 @@ class Fates(Dataflow[State]):
         self._acquisitions = {each.target: each for each in function.acquisitions}
         self._stored = defaultdict(list)
         for name, (role, site) in function.mentions.items():
-            if role is Role.STORE:
+            if role is Use.STORE:
                 self._stored[site].append(name.id)
         # Within the step being followed: the state so far, and wherever it could have raised.
         self._state: State = frozenset(Fate(name, Status.PLAIN) for name in function.names)
@@ -151,7 +151,7 @@ class Fates(Dataflow[State]):
             if isinstance(inner, ast.NamedExpr) and is_comprehension:
                 self._bind(inner.target.id, inner.target)
             elif isinstance(inner, ast.Name) and inner in mentions:
-                if mentions[inner].role is Role.USE:
+                if mentions[inner].role is Use.BORROW:
                     self.reads[inner].update(self._fates(inner.id))
                 elif not is_comprehension:  # in a default or a decorator
                     self._name(inner)

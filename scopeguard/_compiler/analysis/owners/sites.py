@@ -33,8 +33,8 @@ class Owning(NamedTuple):
         return next(keywords, self.call.args[1] if len(self.call.args) > 1 else None)
 
 
-class Role(Enum):
-    USE = auto()
+class Use(Enum):
+    BORROW = auto()
     MOVE = auto()  # move(f)
     DROP = auto()  # drop(f)
     RETURN = auto()  # return f
@@ -45,7 +45,7 @@ class Role(Enum):
 
 
 class Mention(NamedTuple):
-    role: Role
+    role: Use
     site: ast.AST  # the call or the statement that gives the name its role
 
 
@@ -109,30 +109,30 @@ class OwningFunction:
             if isinstance(call, ast.Call) and (role := self._role_as_argument(name, call)):
                 return Mention(role, call)
             if isinstance(parent, ast.Attribute) and self._may_end_receiver(parent):
-                return Mention(Role.METHOD, parent)
+                return Mention(Use.METHOD, parent)
             if statement := _returned_by(module, name):
-                return Mention(Role.RETURN, statement)
+                return Mention(Use.RETURN, statement)
             if assignment := _stored_by(module, name):
-                return Mention(Role.STORE, assignment)
-        return Mention(Role.USE, name)
+                return Mention(Use.STORE, assignment)
+        return Mention(Use.BORROW, name)
 
-    def _role_as_argument(self, name: ast.Name, call: ast.Call) -> Role | None:
+    def _role_as_argument(self, name: ast.Name, call: ast.Call) -> Use | None:
         values = [*call.args, *(each.value for each in call.keywords if each.arg == "value")]
         if values[:1] != [name]:
             return None
         callee = self.module.qualified(call.func)
         if callee == OWN:
             is_same_name = any(a.call is call and a.target.id == name.id for a in self.acquisitions)
-            return None if is_same_name else Role.REACQUIRE
+            return None if is_same_name else Use.REACQUIRE
         if callee == "scopeguard.scoped":
-            return Role.REACQUIRE if isinstance(self.module.parent(call), ast.withitem) else None
+            return Use.REACQUIRE if isinstance(self.module.parent(call), ast.withitem) else None
         if call.keywords or len(call.args) != 1:
             return None
         if callee in (MOVE, DROP):
-            return Role.MOVE if callee == MOVE else Role.DROP
+            return Use.MOVE if callee == MOVE else Use.DROP
         terminals = (each.terminal for each in self.acquisitions if each.target.id == name.id)
         is_terminal = any(each and ast.dump(each) == ast.dump(call.func) for each in terminals)
-        return Role.TERMINATE if is_terminal else None
+        return Use.TERMINATE if is_terminal else None
 
     def _may_end_receiver(self, method: ast.Attribute) -> bool:
         """Whether this is called as a terminal is: with no arguments, and for its effect."""

@@ -27,7 +27,7 @@ class Access(NamedTuple):
     in_place: bool  # the target of an augmented assignment
 
 
-class Obstacle(NamedTuple):
+class NoHost(NamedTuple):
     reason: str
     advice: str = ""
 
@@ -44,22 +44,22 @@ def find_accesses(module: Module) -> Iterator[Access]:
                 yield Access(node, row, view, in_place)
 
 
-def host_of(module: Module, access: Access) -> ast.stmt | Obstacle:
+def host_of(module: Module, access: Access) -> ast.stmt | NoHost:
     """The outermost loop, or statement with a comprehension, that can share one lookup."""
     hosts = list(_repeaters(module, access.node))
     if not hosts:
-        return Obstacle("it is not in a loop, so looking its column up first would save nothing")
+        return NoHost("it is not in a loop, so looking its column up first would save nothing")
     if obstacle := _in_expression(module, access) or _in_bindings(module, access.view):
         return obstacle
     name = access.view.id
     bindings = _bindings(module, access.view)
     steady = [host for host in hosts if not any(_is_in(module, b.node, host) for b in bindings)]
     if not steady:
-        return Obstacle(f"`{name}` is bound inside the loop", "take the view outside the loop")
+        return NoHost(f"`{name}` is bound inside the loop", "take the view outside the loop")
     owner = namespace_of(module, access.view).owner(name)
     bound = [host for host in steady if is_bound_before(owner, name, host)]
     if not bound:
-        return Obstacle(f"`{name}` may be unbound when the loop starts")
+        return NoHost(f"`{name}` may be unbound when the loop starts")
     return bound[-1]
 
 
@@ -84,21 +84,21 @@ def _is_elif(module: Module, statement: ast.stmt) -> bool:
     return is_pair and statement.col_offset == vars(parent)["col_offset"]
 
 
-def _in_expression(module: Module, access: Access) -> Obstacle | None:
+def _in_expression(module: Module, access: Access) -> NoHost | None:
     node = access.node
     if module.in_formatted_string(node):
-        return Obstacle("it is in an f-string, which can print its own source", "name it first")
+        return NoHost("it is in an f-string, which can print its own source", "name it first")
     if isinstance(node.ctx, ast.Del):
-        return Obstacle("a field cannot be deleted")
+        return NoHost("a field cannot be deleted")
     if node.end_lineno != access.row.end_lineno:
-        return Obstacle("its field is on a line of its own")
+        return NoHost("its field is on a line of its own")
     child: ast.AST = node
     while not isinstance(parent := module.parent(child), ast.stmt):
         child = parent
     if isinstance(parent, ast.Assert):
-        return Obstacle("it is in an `assert`, whose failure pytest explains from the source")
+        return NoHost("it is in an `assert`, whose failure pytest explains from the source")
     if isinstance(parent, ast.AnnAssign) and (child is parent.annotation or not parent.value):
-        return Obstacle("it is part of an annotation")
+        return NoHost("it is part of an annotation")
     return None
 
 
@@ -106,19 +106,19 @@ def _bindings(module: Module, view: ast.Name) -> list[Binding]:
     return [each for each in module.scope_of(view).lookup(view.id) if each.kind != "annotation"]
 
 
-def _in_bindings(module: Module, view: ast.Name) -> Obstacle | None:
+def _in_bindings(module: Module, view: ast.Name) -> NoHost | None:
     name = view.id
     owner = module.scope_of(view).owner(name)
     bindings = _bindings(module, view)
     if any(binding.scope is not owner for binding in bindings):
-        return Obstacle(f"another function can rebind `{name}`")
+        return NoHost(f"another function can rebind `{name}`")
     if any(each.kind == "deletion" or isinstance(each.node, TRIES) for each in bindings):
-        return Obstacle(f"`{name}` is deleted, so it may be unbound")
+        return NoHost(f"`{name}` is deleted, so it may be unbound")
     if may_run_later(module, view, owner.node):
         if owner.parent is None:
-            return Obstacle(f"`{name}` is a global, which can change", "pass it as an argument")
+            return NoHost(f"`{name}` is a global, which can change", "pass it as an argument")
         if len(bindings) > 1 or any(_repeats(module, each.node) for each in bindings):
-            return Obstacle(f"`{name}` may be rebound before this runs", "give it its own name")
+            return NoHost(f"`{name}` may be rebound before this runs", "give it its own name")
     return None
 
 
