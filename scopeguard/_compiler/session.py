@@ -14,6 +14,8 @@ from scopeguard._compiler.semantic.module import Memory, Module
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings, SettingsError
 
+__all__ = ["Session", "Translation"]
+
 Input = Source | str | PathLike[str]  # text in memory, or the path of a file
 
 

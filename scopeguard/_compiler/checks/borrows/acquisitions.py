@@ -74,7 +74,7 @@ def closed_places(body: Namespace) -> list[ast.expr]:
             call.func.attr in _ENDING or call.func.attr in body.library.declared_ends
         ):
             found.append(call.args[0] if call.args and body.dotted(call.func) else call.func.value)
-    return found
+    return [each for each in found if getattr(each, "id", "") != body.self_name]
 
 
 def has_collected(body: Namespace) -> bool:

@@ -7,6 +7,7 @@ from scopeguard._compiler.checks.borrows import acquisitions, managers, places
 from scopeguard._compiler.checks.borrows.arguments import defaults_of
 from scopeguard._compiler.checks.borrows.classes import fills_a_cache, is_needed_after_construction
 from scopeguard._compiler.checks.borrows.conditions import assume, flag, recurring_tests
+from scopeguard._compiler.checks.borrows.expectations import expectations
 from scopeguard._compiler.checks.borrows.expressions import bind, combine, evaluate
 from scopeguard._compiler.checks.borrows.frame import Following, Frame
 from scopeguard._compiler.checks.borrows.library_calls import WRAPPED
@@ -34,8 +35,8 @@ from scopeguard._compiler.semantic.liveness import Liveness
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
 from scopeguard._compiler.semantic.summaries import summary
-from scopeguard._compiler.semantic.values import has_role, rows_for
-from scopeguard._compiler.syntax.statements import FUNCTIONS, LOOPS, WITHS, own_statements
+from scopeguard._compiler.semantic.values import rows_for
+from scopeguard._compiler.syntax.statements import FUNCTIONS, LOOPS
 
 _MANY_VARIABLES = 6  # with more, it pays to find out which are dead
 
@@ -46,6 +47,7 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
         self.has_collected = self.follows_plain and acquisitions.has_collected(function)
         self.graph = graph_in(function)
         self.at_end: Holdings | None = None
+        self._meant_to_fail, self._allowed_to_fail = expectations(function)
 
     def run(self, start: Holdings) -> None:
         solve_forwards(self.graph, self, start)
@@ -56,6 +58,7 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
     def transfer(self, step: Step, state: Holdings) -> Holdings:
         self.state, node = state, step.node
         self.expects_failure = step.statement in self._meant_to_fail
+        self.tolerates_failure = step.statement in self._allowed_to_fail
         match step.action:
             case Action.RUN:
                 self._run(node)
@@ -140,23 +143,6 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
                     for loan in value
                 )
                 self.set(name, together(doubted))
-
-    @cached_property
-    def _meant_to_fail(self) -> set[ast.AST]:
-        """The statements that a test expects to raise."""
-        found: set[ast.AST] = set()
-        for each in self.function.statements():
-            if isinstance(each, WITHS):
-                calls = (acquisitions.manager_of(self.function, item) for item in each.items)
-                is_meant = any(
-                    isinstance(call, ast.Call) and has_role(self.function, call, "expects_failure")
-                    for call in calls
-                )
-            else:
-                is_meant = isinstance(each, ast.Try) and _fails((each.orelse or each.body)[-1])
-            if is_meant:
-                found.update(own_statements(vars(each)["body"]))
-        return found
 
     @cached_property
     def _closed(self) -> set[ast.expr]:
@@ -271,18 +257,6 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
         return True
 
 
-def _fails(statement: ast.stmt) -> bool:
-    """Whether a test fails on reaching this, so that the code before it is meant to raise."""
-    match statement:
-        case ast.Assert(ast.Constant(value)):
-            return not value
-        case ast.Expr(ast.Call(ast.Attribute(attr="fail"))):
-            return True
-        case ast.Raise(ast.Call(ast.Name("AssertionError")) | ast.Name("AssertionError")):
-            return True
-    return False
-
-
 # Summaries
 
 
@@ -300,6 +274,7 @@ def effect_of(function: Namespace, variable: str, loan: Loan, known: Outcomes) -
         guessed=all(use.loan.guessed for use in trace.uses),
         once=bool(trace.uses)
         and (all(use.once for use in trace.uses) or (is_own and fills_a_cache(function))),
+        tolerated=all(use.tolerated for use in trace.uses),
         lends=bool(trace.lent),
         ends=is_dropped or Outcome(STAND_IN) in at_end,
         frees=STAND_IN in trace.freed,

@@ -17,12 +17,14 @@ from scopeguard._compiler.checks.borrows.loans import (
     inside,
     together,
 )
-from scopeguard._compiler.checks.borrows.trace import Effects, LoanUse, Trace, Work
+from scopeguard._compiler.checks.borrows.trace import Effect, Effects, LoanUse, Trace, Work
 from scopeguard._compiler.semantic.namespaces import Namespace
 
 # Holders that are no variable.
 RUNNING = "<running>"  # what the work that has been started needs
 STDOUT = "sys.stdout"
+
+_PLAINLY = Effect()
 
 
 class Following(Enum):
@@ -45,6 +47,7 @@ class Frame:
         self.state = Holdings({})
         self.trace = Trace()
         self.expects_failure = False  # then neither a use nor an end counts
+        self.tolerates_failure = False
         self.has_collected = False  # whether any expression may make what the collector ends
         self.collected: set[ast.AST] = set()  # the calls that put such a thing in a variable
         self.captured: dict[str, set[ast.AST]] = {}  # the closures that mention each variable
@@ -82,10 +85,11 @@ class Frame:
         finally:
             self.state, self.trace = state, trace
 
-    def use(self, loan: Loan, node: ast.AST, guessed: bool = False, once: bool = False) -> None:
+    def use(self, loan: Loan, node: ast.AST, guessed: bool = False, how: Effect = _PLAINLY) -> None:
         if not (self._waits_for(loan) or self.expects_failure):
             loan = loan._replace(guessed=True) if guessed else loan
-            self.trace.uses.append(LoanUse(loan, node, once))
+            tolerated = how.tolerated or self.tolerates_failure
+            self.trace.uses.append(LoanUse(loan, node, how.once, tolerated))
 
     def lend(self, value: Value, node: ast.AST) -> None:
         """The value goes to a function that we know nothing about, which is taken to borrow."""

@@ -25,7 +25,7 @@ _GATHERS = (ast.List, ast.Compare, ast.Name, ast.Call, ast.Attribute, ast.Subscr
 def apply(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
     """Carry out on a loan what a callee does with it, apart from storing it."""
     if effect.uses:
-        frame.use(loan, node, effect.guessed, effect.once)
+        frame.use(loan, node, effect.guessed, effect)
     elif effect.lends:
         frame.lend((loan,), node)
     if effect.frees and not loan.ended:

@@ -18,6 +18,7 @@ class LoanUse(NamedTuple):
     loan: Loan
     node: ast.AST
     once: bool = False  # only to fill a cache, which an earlier use may have filled
+    tolerated: bool = False  # a handler lets it fail
 
 
 class Handover(NamedTuple):
@@ -80,6 +81,7 @@ class Effect(NamedTuple):
     uses: bool = False
     guessed: bool = False  # each of its uses is a guess
     once: bool = False  # it uses it only until it has filled a cache
+    tolerated: bool = False  # a handler lets each of its uses fail
     lends: bool = False
     ends: bool = False  # on every path
     frees: bool = False

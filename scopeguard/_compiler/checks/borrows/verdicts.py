@@ -7,7 +7,7 @@ from scopeguard._compiler.checks.borrows import places, wording
 from scopeguard._compiler.checks.borrows.classes import is_needed_after_construction
 from scopeguard._compiler.checks.borrows.flow import BorrowFlow
 from scopeguard._compiler.checks.borrows.loans import Loan, Resource
-from scopeguard._compiler.checks.borrows.trace import Handover, LoanStore
+from scopeguard._compiler.checks.borrows.trace import Handover, LoanStore, LoanUse
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._compiler.semantic.graph import Action
 from scopeguard._compiler.syntax.statements import FUNCTIONS
@@ -17,10 +17,9 @@ def verdicts(flow: BorrowFlow) -> Iterator[Diagnostic]:
     trace, module = flow.trace, flow.function.module
     judge = _Judge(flow)
     blamed = set()
-    for loan, node, once in trace.uses:
-        if loan.ended and not trace.is_free(loan) and not (once and loan.resource in judge.used):
-            blamed.add(loan.resource)
-            yield wording.used_after(module, loan, node)
+    for use in filter(judge.is_too_late, trace.uses):
+        blamed.add(use.loan.resource)
+        yield wording.used_after(module, use.loan, use.node)
     for handover in trace.returned:
         if escaping := judge.escaping(handover):
             blamed.add(escaping.resource)
@@ -46,6 +45,20 @@ class _Judge:
             use.loan.resource for use in flow.trace.uses if not use.loan.ended
         }
         self._holders = {store.variable for store in flow.trace.stores}
+
+    def is_too_late(self, use: LoanUse) -> bool:
+        loan, end = use.loan, use.loan.ended
+        if not end or self._trace.is_free(loan) or (use.once and loan.resource in self.used):
+            return False
+        if not isinstance(end, ast.Call):
+            return True
+        # Code that closes by hand often reopens under a condition that we cannot read.
+        closed = getattr(getattr(end.func, "value", None), "id", "")
+        lines = (
+            getattr(each.node, "lineno", 0) for each in self._flow.function.scope.lookup(closed)
+        )
+        may_reopen = any(end.lineno < line < getattr(use.node, "lineno", 0) for line in lines)
+        return not (may_reopen or use.tolerated or loan.guessed)
 
     def escaping(self, handover: Handover) -> Loan | None:
         """The loan, if the caller gets it ended and will want it open."""
