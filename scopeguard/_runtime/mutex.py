@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+# In seconds. A finaliser can run under our mutex and wait for a lock of the program's, whose
+# holder is waiting for ours. A race in our records is the lesser evil then.
+_PATIENCE = 1.0
+
 
 def new_mutex() -> RLock:
     """Re-entrant, since a finaliser can run at any point. A fork waits until it is free."""
@@ -29,8 +33,14 @@ def take_turns(mutex: RLock, kind: type, *names: str) -> None:
 
     def holding(method: "Callable[..., Any]") -> "Callable[..., Any]":
         def in_turn(*arguments: object) -> object:
-            with mutex:
+            try:
+                mutex.acquire(timeout=_PATIENCE)
                 return method(*arguments)
+            finally:
+                try:  # noqa: SIM105
+                    mutex.release()
+                except RuntimeError:  # we gave up waiting
+                    pass
 
         return in_turn
 

@@ -6,7 +6,7 @@ import scopeguard.rt
 from tests.builds import build_of
 
 PACKAGE = "scopeguard._runtime.watching"
-COMPILED = ("changes", "cursors", "list_watches", "loops", "watches")
+COMPILED = ("calls", "changes", "cursors", "list_watches", "loops", "sources", "watches")
 
 
 @pytest.fixture(params=["compiled", "uncompiled"])

@@ -1,7 +1,9 @@
 """Watching loops over ordinary lists, dicts, sets and deques.
 
-`loops` steps the native iterator and raises, `changes` sees what watched code does to a
-container, and they meet in the container's watch (`watches`, `list_watches`).
+`sources` finds the containers behind a loop, and `loops` checks each of its steps. `changes` sees
+what watched code does to a container, and `calls` when other code did something. They meet in the
+container's watch (`watches`; for a list, `places` and `list_watches`). A harmed loop goes to
+`blame`, which enters it in the `ledger` and, unless in report mode, raises.
 
 The standard library itself can be watched, so this package imports built-in modules only.
 """

@@ -1,64 +1,63 @@
-"""Where the user's code is, and the error that names the loop and the change."""
+"""From a harmed loop and the site of a change to a finding, and in the raising mode an error."""
 
-import sys
-
-from scopeguard._errors import LockError
+from scopeguard._runtime.watching.ledger import LoopFinding, ledger
+from scopeguard._runtime.watching.native import is_ours, user_frame
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from types import FrameType
+    from types import CodeType
+    from typing import Any
+
+    # An instruction, and whether it is only a call during which other code made the change.
+    # Working out its line costs more than most changes do, so that waits until a loop is harmed.
+    Site = tuple[CodeType, int, bool]
+
+__tracebackhide__ = True  # pytest ends a LockError's report at the user's line
 
 SKIPS = "skip an item"
 REPEATS = "repeat an item"
 LOSES_PLACE = "lose its place"
 
-# The site of a change that the innermost frame of the user's code has just made. Working out a
-# line costs more than most changes do, so it waits until a loop is known to be affected.
-HERE = "here"
+# Stands for the site of a change that the innermost frame of the user's code has just made.
+HERE: "Any" = object()
 
 
-def current_site() -> str:
-    """`file:line` of the innermost frame outside this package."""
-    frame = sys._getframe()
-    while frame.f_back is not None and _is_ours(frame):
-        frame = frame.f_back
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+def blame(kind: type, harm: str, culprit: "Site | None", complaint: str) -> None:
+    """Record that the loop which is advancing now is harmed, and raise unless in report mode.
 
-
-def lock_error(container: object, harm: str, culprit: str | None, complaint: str = "") -> LockError:
-    """The error for the loop that is advancing now.
-
-    It opens with the `complaint` that CPython would have made, since programs match on that.
+    The `complaint` is what the container's own iterator has said, if anything.
     """
-    headline = complaint or f"{type(container).__name__} changed during iteration"
-    change = f"the change at {culprit}" if culprit else "a change made indirectly or elsewhere"
-    return LockError(
-        f"{headline}: the loop at {current_site()} would {harm} after {change}. "
-        "Loop over a copy, or make the change after the loop"
-    )
-
-
-def complaint(iterator: "Iterator[object]") -> str:
-    """What a container's own iterator says at its next step, if it has noticed a change."""
     try:
-        next(iterator, None)
-    except RuntimeError as error:
-        return str(error)
-    return ""
+        frame = user_frame()
+        loop = _line(frame.f_code, frame.f_lasti) if frame else ("<native code>", 0)
+        change = culprit and _line(culprit[0], culprit[1])
+        finding = LoopFinding(loop, change, bool(culprit and culprit[2]), kind.__name__, harm)
+        error = ledger.record(finding, complaint)
+    except RecursionError:  # the program itself may have had just enough room
+        if ledger.raises:
+            raise
+        return
+    if error is not None:
+        try:
+            if complaint:
+                raise error from None
+            raise error
+        finally:
+            del error, frame  # or the traceback would hold them in a cycle
 
 
-def is_native_complaint(error: RuntimeError) -> bool:
-    """Did a container's own iterator raise this, and not a generator in the same zip?"""
+def _line(code: "CodeType", offset: int) -> tuple[str, int]:
+    lines = (line for start, end, line in code.co_lines() if start <= offset < end)
+    return code.co_filename, next(lines, None) or code.co_firstlineno
+
+
+def is_native_complaint(error: BaseException, source: object) -> bool:
+    """Did a container's own iterator raise this, and not the user's code?
+
+    The `source` is that iterator, or a generator of the standard library that runs on it.
+    """
+    library = getattr(source, "gi_code", None)
     traceback = error.__traceback__
-    while traceback is not None and _is_ours(traceback.tb_frame):
+    while traceback and (is_ours(traceback.tb_frame) or traceback.tb_frame.f_code is library):
         traceback = traceback.tb_next
-    return (
-        traceback is None
-        and type(error) is RuntimeError
-        and str(error).endswith(" during iteration")
-    )
-
-
-def _is_ours(frame: "FrameType") -> bool:
-    return bool(frame.f_globals.get("__package__") == __package__)
+    return traceback is None and type(error) is RuntimeError

@@ -1,6 +1,6 @@
 cimport cython
 
-from scopeguard._runtime.watching.watches cimport list_ids, list_item_id, list_size
+from scopeguard._runtime.watching.c_native cimport *
 
 
 @cython.final
@@ -21,10 +21,11 @@ cdef class Cursor:
     cdef Cursor shared
     cdef Py_ssize_t sharers
 
-    cdef reset(self, bint backward)
+    cdef reset(self)
     cdef copy_place(self, Cursor other)
     cdef move_boundary(self, Py_ssize_t boundary, site)
     cdef reorder(self, str harm, site)
+    cdef bint is_unharmed(self) noexcept
     cdef str harm(self, Py_ssize_t size)
     cdef bint is_restored(self, items) except -1
 

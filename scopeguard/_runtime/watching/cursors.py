@@ -2,12 +2,14 @@
 """A loop's place in a list, and what a step from there would do."""
 
 # ruff: noqa: F403, F405
-from scopeguard._runtime.watching.blame import HERE, REPEATS, SKIPS, current_site
+from scopeguard._runtime.watching.blame import REPEATS, SKIPS
 from scopeguard._runtime.watching.native import *
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from scopeguard._runtime.watching.blame import Site
 
 
 class Cursor:
@@ -21,8 +23,8 @@ class Cursor:
     position: int
     boundary: int
     reordered: str | None  # the harm done by items that have crossed the boundary
-    culprit: str | None
-    original: bytes | None  # `list_ids` from before the first change behind it in this step
+    culprit: "Site | None"
+    original: bytes | None  # `item_ids` from before the first change behind it in this step
     refilled: bool  # an insertion has taken the slot of a removed item in this step
     disturbed: bool  # the loop must look closely before its next step
     # The items on either side of the boundary, for finding it again after an unseen change.
@@ -33,8 +35,7 @@ class Cursor:
     shared: "Cursor | None"
     sharers: int
 
-    def reset(self, backward: bool) -> None:
-        self.backward = backward
+    def reset(self) -> None:
         self.reordered = self.culprit = self.shared = self.original = None
         self.disturbed = self.refilled = False
         self.sharers = 0
@@ -45,17 +46,20 @@ class Cursor:
         self.refilled = other.refilled
         self.left, self.right, self.stores = other.left, other.right, other.stores
 
-    def move_boundary(self, boundary: int, site: str | None) -> None:
+    def move_boundary(self, boundary: int, site: "Site | None") -> None:
         if self.boundary == self.position != boundary and self.reordered is None:
-            self.culprit = current_site() if site is HERE else site
+            self.culprit = site
             self.disturbed = True
         self.boundary = boundary
 
-    def reorder(self, harm: str, site: str) -> None:
+    def reorder(self, harm: str, site: "Site | None") -> None:
         if self.reordered is None:
-            self.culprit = current_site() if site is HERE else site
+            self.culprit = site
             self.reordered = harm
             self.disturbed = True
+
+    def is_unharmed(self) -> bool:
+        return self.boundary == self.position and self.reordered is None
 
     def harm(self, size: int) -> str | None:
         """What the next step would do wrong, if anything."""
@@ -75,7 +79,10 @@ class Cursor:
         An object that stands on both sides of the cursor could have crossed it all the same, as
         when `[0, 0]` is rotated. After a refill, it is the boundary that we cannot trust.
         """
-        if self.original is None or self.original != list_ids(items, 0, list_size(items)):
+        size = sequence_size(items)
+        if self.original is None or id_count(self.original) != size:
+            return False
+        if self.original != item_ids(items, 0, size):
             return False
         ids = memoryview(self.original).cast("P")
         return self.refilled or set(ids[: self.position]).isdisjoint(ids[self.position :])
@@ -84,18 +91,25 @@ class Cursor:
         """Where the boundary is after an unseen change. It moves only on positive evidence."""
         at = self.boundary
         # A neighbour that was replaced is no evidence: it may have a twin, or be appended again.
-        if not at or replaced or list_item_id(items, at - 1) == self.left:
+        if not at or replaced or item_id(items, at - 1) == self.left:
             return at
-        if self.right and list_item_id(items, at) == self.right:
+        if self.right and item_id(items, at) == self.right:
             return at
         if growth < 0:
             for index in range(at - 1, max(at + growth, 0) - 1, -1):
-                if self.right and list_item_id(items, index) == self.right:
+                if self.right and item_id(items, index) == self.right:
                     return index
-                if index and list_item_id(items, index - 1) == self.left:
+                if index and item_id(items, index - 1) == self.left:
                     return index
         else:
             for index in range(at + 1, at + growth + 1):
-                if list_item_id(items, index - 1) == self.left:
+                if item_id(items, index - 1) == self.left:
                     return index
         return at
+
+
+start_blank(
+    Cursor,
+    ("reordered", "culprit", "original", "shared"),
+    ("backward", "refilled", "disturbed", "sharers"),
+)

@@ -1,74 +1,94 @@
 cimport cython
 
+from scopeguard._runtime.watching cimport wrappers
+from scopeguard._runtime.watching.c_native cimport *
 from scopeguard._runtime.watching.cursors cimport Cursor
 from scopeguard._runtime.watching.list_watches cimport ListWatch
 from scopeguard._runtime.watching.watches cimport (
     DequeWatch,
     DictWatch,
+    Facade,
     Registry,
     SetWatch,
     StrictWatch,
     Watch,
-    first_referent,
-    is_subtype,
-    iterates_itself,
-    list_item_id,
-    list_size,
 )
 
 cdef Registry registry
-cdef object END, deque, OrderedDict, COROUTINE, GENERATOR
-cdef dict ITERATOR_BASES
-cdef object LIST_REVERSE_ITERATOR
-cdef Py_ssize_t MOST_ZIPPED
+cdef object END, GENERATOR
 
 
-@cython.final
-cdef class Begun:
-    cdef object iterator
-
-
+@cython.no_gc_clear
 cdef class Loop:
-    cdef object container
+    cdef readonly object container
     cdef object source
     cdef object steps
+    cdef Facade facade
+    cdef object trace
+    cdef object __weakref__
     cdef bint zipped
-    cdef bint fresh
-    cdef bint opened
+    cdef bint is_open
 
-    cdef open(self)
-    cdef bint ends_anyway(self) except -1
+    @cython.locals(facade=Facade)
+    cdef show_through(self, wrapper)
+
+    @cython.locals(facade=Facade)
+    cdef void close_extras(self) noexcept
+
+    cdef step_in_spite_of(self, harm, culprit)
+    cdef bint is_exhausted(self) except -1
 
 
+@cython.no_gc_clear
 cdef class ListLoop(Loop):
     cdef ListWatch watch
     cdef Cursor cursor
 
-    @cython.locals(watch=ListWatch, cursor=Cursor, remaining=Py_ssize_t, position=Py_ssize_t)
-    cdef open(self)
+    @cython.final
+    @cython.locals(watch=Watch, size=Py_ssize_t)
+    cdef open(self, Py_ssize_t position, bint backward)
 
     @cython.final
-    @cython.locals(left=size_t, right=size_t, stores=size_t, reach=Py_ssize_t)
+    cdef void close(self) noexcept
+
+    @cython.final
+    cdef inline bint is_in_doubt(self, Py_ssize_t size) noexcept
+
+    @cython.final
+    @cython.locals(left=size_t, right=size_t)
     cdef inline void stand_at(self, Py_ssize_t position) noexcept
 
-    @cython.locals(cursor=Cursor)
-    cdef bint check(self) except -1
+    @cython.final
+    @cython.locals(stores=size_t, reach=Py_ssize_t)
+    cdef inline void note_place(self, Py_ssize_t position, size_t left, size_t right) noexcept
+
+    @cython.final
+    @cython.locals(cursor=Cursor, position=Py_ssize_t)
+    cdef tuple check(self)
+
+    cdef Py_ssize_t native_position(self) except -2
 
 
+@cython.final
+@cython.no_gc_clear
+cdef class IndexLoop(ListLoop):
+    cdef judge(self)
+
+
+@cython.final
+@cython.no_gc_clear
 cdef class StrictLoop(Loop):
     cdef StrictWatch watch
-    cdef bint started
+    cdef bint is_under_way
+    cdef bint was_blamed
     cdef size_t stamp
 
-    @cython.locals(watch=StrictWatch)
+    @cython.locals(watch=Watch)
     cdef open(self)
 
-    cdef bint check(self) except -1
-    cdef start(self)
+    cdef void close(self) noexcept
+
+    @cython.locals(broken=StrictWatch)
+    cdef careful_step(self)
+
     cdef finish(self)
-
-
-@cython.locals(loop=Loop)
-cdef watch_loop(container, base, source, steps, bint zipped, bint fresh)
-
-cdef watch_sources(source, steps, bint zipped)

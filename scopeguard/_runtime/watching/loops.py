@@ -1,19 +1,18 @@
 # cython: binding=False, always_allow_keywords=False
-"""The iterator that a watched loop runs on: the native one, with a check before each step."""
+"""The iterators that watched loops run on: the native steps, with a check before each."""
 
 # ruff: noqa: F403, F405
-from scopeguard._runtime.watching.blame import (
-    LOSES_PLACE,
-    complaint,
-    is_native_complaint,
-    lock_error,
-)
+from _weakref import ref
+
+from scopeguard._runtime.watching import wrappers
+from scopeguard._runtime.watching.blame import LOSES_PLACE, blame, is_native_complaint
 from scopeguard._runtime.watching.cursors import Cursor
 from scopeguard._runtime.watching.list_watches import ListWatch
 from scopeguard._runtime.watching.native import *
 from scopeguard._runtime.watching.watches import (
     DequeWatch,
     DictWatch,
+    Facade,
     SetWatch,
     StrictWatch,
     registry,
@@ -21,260 +20,283 @@ from scopeguard._runtime.watching.watches import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypeVar
+    from typing import Any
 
-    T = TypeVar("T")
+    from scopeguard._runtime.watching.blame import Site
 
 __tracebackhide__ = True  # pytest ends a LockError's report at the user's line
 
 END = object()
-MOST_ZIPPED = 16  # each operand of a zip adds a level of calls to every step
-
-
-def native_iterators() -> "dict[type, type]":
-    """The types of the iterators, each with the type of the container beneath."""
-    iterators: dict[type, type] = {type(iter(set())): set}
-    samples: list[tuple[Any, type]] = [([], list), (deque(), deque)]
-    mappings: list[Any] = [{}, OrderedDict()]
-    for mapping in mappings:
-        samples += [(view, dict) for view in (mapping.keys(), mapping.values(), mapping.items())]
-    for sample, base in samples:
-        iterators[type(iter(sample))] = iterators[type(reversed(sample))] = base
-    return iterators
-
-
-ITERATOR_BASES = native_iterators()
-LIST_REVERSE_ITERATOR: type = type(reversed([]))
-
-
-def watched(iterable: "T") -> "T":
-    """What a loop over `iterable` runs on: its iterator, watching the containers behind it."""
-    kind = type(iterable)
-    source: Any = iterable
-    result: T
-    if kind is tuple or kind is GENERATOR or kind is COROUTINE:  # `yield from` takes a coroutine
-        return iterable
-    source = iter(source)
-    if kind is list or kind is dict or kind is set or kind is deque:
-        result = watch_loop(iterable, kind, source, source, False, True)
-        return result
-    result = watch_sources(source, source, False)
-    if result is source and not iterates_itself(source):
-        result = Begun(source)  # type: ignore[assignment]
-    return result
-
-
-class Begun:
-    """Hands a loop the iterator that we asked for, whose own `__iter__` no loop would call."""
-
-    def __init__(self, iterator: "Any") -> None:
-        self.iterator = iterator
-
-    def __iter__(self) -> "Any":
-        return self.iterator
-
-
-def watch_sources(source: "Any", steps: "Any", zipped: bool) -> "Any":
-    """Wrap `steps` once for each native iterator that `source` is, or draws on."""
-    kind = type(source)
-    if kind is enumerate:
-        return watch_sources(first_referent(source, object), steps, zipped)
-    if kind is zip:
-        for operand in first_referent(source, tuple)[:MOST_ZIPPED]:
-            steps = watch_sources(operand, steps, True)
-        return steps
-    # Hashing any other class could run its metaclass's code.
-    base = ITERATOR_BASES.get(kind) if type(kind) is type else None
-    container = None if base is None else first_referent(source, base)
-    if container is None:  # or the iterator is exhausted
-        return steps
-    return watch_loop(container, base, source, steps, zipped, False)
-
-
-def watch_loop(
-    container: "Any", base: object, source: "Any", steps: "Any", zipped: bool, fresh: bool
-) -> "Any":
-    loop = ListLoop.__new__(ListLoop) if base is list else StrictLoop.__new__(StrictLoop)
-    loop.opened = False
-    loop.container = container
-    loop.source = source
-    loop.steps = steps
-    loop.zipped = zipped
-    loop.fresh = fresh
-    loop.open()
-    loop.opened = True
-    return loop
+NO_ITEMS: list[object] = []  # what a finished loop over a list holds in its place
 
 
 class Loop:
     container: "Any"
-    source: "Any"  # the container's native iterator
+    source: "Any"  # the container's native iterator, or a library's generator that runs on that
     steps: "Any"  # what gives the loop its items: the source, or an enumerate or zip around it
     zipped: bool
-    fresh: bool  # we made the source, so it stands at the start
-    opened: bool  # a RecursionError can stop a loop short of that
+    is_open: bool  # until it is exhausted; a RecursionError can also stop it from opening
+    facade: Facade | None
+    trace: "Any"  # a `calls.Trace`, which ends when it is freed
 
-    def open(self) -> None:
-        raise NotImplementedError
+    def show_through(self, wrapper: object) -> None:
+        """Have the changes that watched code makes to this object count as the container's."""
+        facade = registry.share(wrapper, Facade)
+        if facade is None:
+            facade = Facade.__new__(Facade)
+            facade.loop = ref(self)
+            facade = registry.add(facade, wrapper, 0)
+        if facade.inner() is not self.container:
+            facade.loop = ref(self)
+        self.facade = facade
+
+    def close_extras(self) -> None:
+        facade, self.facade = self.facade, None
+        self.trace = None
+        if facade is not None:
+            registry.release(facade)
 
     def __iter__(self) -> "Loop":
         return self
 
     def __getattr__(self, name: str) -> "Any":
         # `yield from` looks for `send`, and must fail as it would on the native iterator.
-        return getattr(self.steps, name)
+        return getattr(iter(NO_ITEMS) if self.steps is None else self.steps, name)
 
-    def ends_anyway(self) -> bool:
-        """Does another operand end this zip here, so that our place no longer matters?"""
-        if not self.zipped:
-            return False
+    def __reduce__(self) -> "Any":
+        """Pickling or copying a `map` that holds this loop gives an unwatched one."""
+        return self.steps.__reduce__()
+
+    def step_failed(self, error: BaseException) -> None:
+        """Hear of an error from `steps`. It goes on, unless this raises another."""
+
+    def step_in_spite_of(self, harm: str, culprit: "Site | None") -> "Any":
+        """Take a harmful step, and blame it unless another operand of a zip ends the loop."""
+        kind = type(self.container)
         try:
-            if next(self.steps, END) is not END:
-                return False
-        except (RuntimeError, ValueError):  # the source's complaint, or a strict zip's
-            return False
-        return first_referent(self.source, type(self.container)) is not None
+            item = advance(self.steps, END, self)
+        except ValueError:
+            if self.zipped:  # it is strict, and the operands no longer match
+                blame(kind, harm, culprit, "")
+            raise
+        if item is not END or not self.zipped or self.is_exhausted():
+            blame(kind, harm, culprit, "")
+        return item
+
+    def is_exhausted(self) -> bool:
+        if type(self.source) is GENERATOR:
+            return self.source.gi_frame is None  # type: ignore[attr-defined]
+        return first_referent(self.source, type(self.container)) is None
 
 
 class ListLoop(Loop):
     watch: ListWatch
     cursor: Cursor
 
-    def open(self) -> None:
-        found = registry.find(self.container)
-        if isinstance(found, ListWatch):
-            watch = found
-            watch.catch_up(self.container)
-        else:
-            watch = ListWatch.__new__(ListWatch)
-            watch.reset()
-            registry.add(watch, self.container)
-        cursor = Cursor.__new__(Cursor)
-        cursor.reset(type(self.source) is LIST_REVERSE_ITERATOR)
-        position = 0
-        if not self.fresh:
-            remaining = self.source.__length_hint__()
-            position = remaining if cursor.backward else list_size(self.container) - remaining
-        self.cursor = cursor
+    def open(self, position: int, backward: bool) -> None:
+        watch: Any = None
+        if not registry.is_vacant(self.container):
+            watch = registry.find(self.container)
+            if watch is not None:
+                watch.catch_up(self.container)
+            watch = registry.share(self.container, ListWatch)
+        if watch is None:
+            size = sequence_size(self.container)
+            watch = registry.add(ListWatch.__new__(ListWatch), self.container, size)
         self.watch = watch
+        self.cursor = Cursor.__new__(Cursor)
+        self.cursor.backward = backward
+        self.is_open = True
         self.stand_at(position)
-        watch.join(cursor)
-        watch.loops += 1
+        self.watch.join(self.cursor)
 
-    def __del__(self) -> None:
-        if self.opened:
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
             self.watch.leave(self.cursor)
             registry.release(self.watch)
+            if self.facade is not None or self.trace is not None:
+                self.close_extras()
+
+    def __dealloc__(self) -> None:
+        self.close()
 
     def __next__(self) -> "Any":
-        if (
-            self.cursor.disturbed
-            or self.watch.size != list_size(self.container)
-            or self.watch.pending is not None
-        ) and not self.check():
-            raise StopIteration
-        item = next(self.steps, END)
+        harm = self.check() if self.is_in_doubt(sequence_size(self.container)) else None
+        if harm is None:
+            item = advance(self.steps, END, self)
+        elif self.zipped:
+            item = self.step_in_spite_of(harm[0], harm[1])
+        else:
+            blame(type(self.container), harm[0], harm[1], "")
+            item = advance(self.steps, END, self)
         if item is END:
+            self.close()
+            self.container = NO_ITEMS  # a `map` can outlive its last step, and must not keep it
             raise StopIteration
         self.stand_at(self.cursor.position + (-1 if self.cursor.backward else 1))
         return item
 
+    def is_in_doubt(self, size: int) -> bool:
+        return self.cursor.disturbed or self.watch.size != size or self.watch.pending is not None
+
     def stand_at(self, position: int) -> None:
+        left, right = item_id(self.container, position - 1), item_id(self.container, position)
+        self.note_place(position, left, right)
+
+    def note_place(self, position: int, left: int, right: int) -> None:
         # The loads come first: after each store, the C compiler would follow the pointers again.
-        left = list_item_id(self.container, position - 1)
-        right = list_item_id(self.container, position)
         stores, reach = self.watch.stores, self.watch.reach
         self.cursor.position = self.cursor.boundary = position
         self.cursor.left, self.cursor.right, self.cursor.stores = left, right, stores
         if position > reach:
             self.watch.reach = position
 
-    def check(self) -> bool:
-        """Raise if the next step would do harm. False if it turns out to have no next step."""
-        cursor = self.cursor
-        self.watch.catch_up(self.container)
+    def check(self) -> "tuple[str, Site | None] | None":
+        """The harm that the next step would do, and its cause. Each is reported once."""
+        cursor, items = self.cursor, self.container
+        if not self.is_open:
+            return None
+        self.watch.catch_up(items)
+        if not cursor.disturbed:
+            return None
         self.watch.resume(cursor)
-        harm = cursor.harm(list_size(self.container))
-        if harm is not None and not cursor.is_restored(self.container):
-            state = self.source.__reduce__()
-            position = state[2] + cursor.backward if len(state) > 2 else -1
-            if position == cursor.position:
-                if self.ends_anyway():
-                    return False
-                raise lock_error(self.container, harm, cursor.culprit)
-            # Other code has advanced the iterator too, so we judged from the wrong place.
+        harm = cursor.harm(sequence_size(items))
+        found = None
+        if harm is not None:
+            position = cursor.position
+            if not cursor.is_restored(items):
+                position = self.native_position()
+                # If not, other code has advanced the iterator, and we judged from the wrong place.
+                if position == cursor.position:
+                    found = (harm, cursor.culprit)
             self.stand_at(position)
-        cursor.reset(cursor.backward)
-        return True
+        cursor.reset()
+        return found
+
+    def native_position(self) -> int:
+        if type(self.source) is GENERATOR:
+            return wrappers.generator_position(self.source)
+        if self.source is None:
+            return self.cursor.position
+        state = self.source.__reduce__()
+        return state[2] + self.cursor.backward if len(state) > 2 else -1
+
+
+class IndexLoop(ListLoop):
+    """The commonest case: one loop's own way through a list, with no native iterator between."""
+
+    def __next__(self) -> "Any":
+        if self.is_in_doubt(list_size(self.container)):
+            self.judge()
+        position = self.cursor.position
+        item = list_item_or(self.container, position, END)
+        if item is END:
+            raise StopIteration
+        self.note_place(position + 1, id(item), list_item_id(self.container, position + 1))
+        return item
+
+    def judge(self) -> None:
+        harm = self.check()
+        if harm is not None:
+            blame(list, harm[0], harm[1], "")
 
 
 class StrictLoop(Loop):
     watch: StrictWatch
-    started: bool
+    is_under_way: bool  # it has taken a step, and its watch is sound as far as it knows
+    was_blamed: bool
     stamp: int
 
     def open(self) -> None:
-        found = registry.find(self.container)
-        if found is not None:
-            found.catch_up(self.container)
-        watch = found if isinstance(found, StrictWatch) else None
-        if watch is None or watch.broken:
-            kind = type(self.container)
-            if is_subtype(kind, dict):
+        container = self.container
+        kind: Any = DictWatch
+        if not is_subtype(type(container), dict):
+            kind = SetWatch if is_subtype(type(container), set) else DequeWatch
+        watch: Any = None
+        if not registry.is_vacant(container):
+            watch = registry.find(container)
+            if watch is not None:
+                watch.catch_up(container)
+            watch = registry.share(container, kind)
+        if watch is None:
+            if kind is DictWatch:
                 watch = DictWatch.__new__(DictWatch)
-            elif is_subtype(kind, set):
+            elif kind is SetWatch:
                 watch = SetWatch.__new__(SetWatch)
             else:
                 watch = DequeWatch.__new__(DequeWatch)
-            watch.broken = False
-            watch.culprit = None
-            registry.add(watch, self.container)
-        watch.loops += 1
-        self.started = False
+            watch.is_strict = True
+            watch = registry.add(watch, container, watch.measure(container))
         self.watch = watch
+        self.is_open = True
 
-    def __del__(self) -> None:
-        if self.opened:
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
             registry.release(self.watch)
+            if self.facade is not None or self.trace is not None:
+                self.close_extras()
+
+    def __dealloc__(self) -> None:
+        self.close()
 
     def __next__(self) -> "Any":
-        if (self.watch.broken or self.watch.pending is not None) and not self.check():
-            raise StopIteration
-        try:  # the native iterator notices a change of size for us
-            item = next(self.steps, END)
-        except RuntimeError as error:
-            if not is_native_complaint(error):
-                raise
-            raise lock_error(self.container, LOSES_PLACE, self.watch.culprit, str(error)) from None
+        if self.is_under_way and not self.watch.broken and self.watch.pending is None:
+            item = advance(self.steps, END, self)  # the native iterator checks the size for us
+        else:
+            item = self.careful_step()
         if item is END:
-            if self.started:
-                self.finish()
+            self.finish()
             raise StopIteration
-        if not self.started:
-            self.start()
         return item
 
-    def check(self) -> bool:
-        """Raise if the loop has lost its place. False if it turns out to have no next step."""
-        self.watch.catch_up(self.container)
+    def careful_step(self) -> "Any":
+        container = self.container
+        if container is None:
+            return advance(self.steps, END, self)
+        self.watch.catch_up(container)
         # Before its first step a loop has no place to lose, unless the native iterator objects.
-        if not self.watch.broken or not self.started:
-            return True
-        if self.ends_anyway():
-            return False
-        raise lock_error(self.container, LOSES_PLACE, self.watch.culprit, complaint(self.source))
-
-    def start(self) -> None:
-        if self.watch.broken:
-            registry.release(self.watch)
+        if self.watch.broken and self.is_under_way:
+            item = self.step_in_spite_of(LOSES_PLACE, self.watch.culprit)
+            self.was_blamed = True
+        else:
+            item = advance(self.steps, END, self)
+        if self.watch.broken and self.is_open:
+            broken = self.watch
             self.open()
-        self.started = True
-        self.stamp = self.watch.stamp(self.container)
+            registry.release(broken)
+        elif self.is_under_way:
+            return item
+        self.is_under_way = True
+        self.stamp = self.watch.stamp(container)
+        return item
+
+    def step_failed(self, error: BaseException) -> None:
+        container = self.container
+        if container is None or not is_native_complaint(error, self.source):
+            return
+        self.watch.catch_up(container)
+        # In a zip the complaint may be another operand's, and after a finding, that one's echo.
+        if self.watch.broken or not (self.zipped or self.was_blamed):
+            self.was_blamed = True
+            blame(type(container), LOSES_PLACE, self.watch.culprit, str(error))
 
     def finish(self) -> None:
         """Catch what CPython can miss: a change in the last step, or a key swapped for another."""
-        if not self.zipped and (
-            self.watch.size != self.watch.measure(self.container)
-            or self.stamp != self.watch.stamp(self.container)
-        ):
-            raise lock_error(self.container, LOSES_PLACE, None)
+        container, self.container = self.container, None
+        # A weak collection's generator drops the dead entries as it ends.
+        if container is not None and not self.zipped and type(self.source) is not GENERATOR:
+            self.watch.catch_up(container)
+            if self.watch.broken or self.stamp != self.watch.stamp(container):
+                self.close()
+                blame(type(container), LOSES_PLACE, self.watch.culprit, "")
+        self.close()
+
+
+start_blank(Loop, ("source", "steps", "facade", "trace"), ("zipped", "is_open"))
+start_blank(StrictLoop, (), ("is_under_way", "was_blamed"))
+make_atomic(ListLoop, "note_place check close")
+make_atomic(StrictLoop, "close")
+free_by_finaliser(ListLoop)
+free_by_finaliser(StrictLoop)

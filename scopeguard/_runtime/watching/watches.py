@@ -6,16 +6,21 @@ keep alive a container that holds a generator that is looping over it.
 """
 
 # ruff: noqa: F403, F405
-from scopeguard._runtime.watching.blame import HERE, current_site
+from scopeguard._runtime.watching.blame import HERE
 from scopeguard._runtime.watching.native import *
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import CodeType
     from typing import Any
+
+    from scopeguard._runtime.watching.blame import Site
 
 SLOT_MASK = 0x3FFF
 
-reversed_keys = dict.__reversed__
+# An operation is named for its method, or is one of these.
+OVERRIDDEN = "overridden"  # a method written in Python, whose name says nothing of what it does
+REARRANGE = "rearrange"  # anything that may move items and keep the size
 
 
 class Watch:
@@ -23,26 +28,33 @@ class Watch:
 
     address: int
     next: "Watch | None"
+    is_strict: bool
     size: int
     loops: int
-    pending: "tuple[str, Any, str] | None"
+    pending: "tuple[str, Any, Site | None] | None"
+    # The latest call in the body of a loop that traces its calls.
+    call_code: "CodeType | None"
+    call_offset: int
 
     def measure(self, container: "Any") -> int:
-        raise NotImplementedError
+        return 0
 
     def before(self, container: "Any", operation: str, args: "tuple[Any, ...]") -> "Any":
         """A snapshot that lets `after` tell what the operation did."""
-        raise NotImplementedError
+        return None
 
     def after(
-        self, container: "Any", operation: str, args: "tuple[Any, ...]", snapshot: "Any", site: str
+        self,
+        container: "Any",
+        operation: str,
+        args: "tuple[Any, ...]",
+        snapshot: "Any",
+        site: "Any",
     ) -> None:
         """Tell the loops what an operation did, whether it returned or raised."""
-        raise NotImplementedError
 
-    def reconcile(self, container: "Any", site: str | None) -> None:
+    def reconcile(self, container: "Any", site: "Site | None") -> None:
         """Account for a change of size whose operation is unknown."""
-        raise NotImplementedError
 
     def catch_up(self, container: "Any") -> None:
         """Account for all that has happened so far, so that the next change is judged alone."""
@@ -51,31 +63,56 @@ class Watch:
             self.pending = None
             self.after(container, pending[0], (), pending[1], pending[2])
         if self.measure(container) != self.size:
-            self.reconcile(container, None)
+            code = self.call_code
+            self.reconcile(container, None if code is None else (code, self.call_offset, True))
 
     def expect(self, container: "Any", operation: str) -> None:
         """Note an operation that is about to run, and whose end we will not see."""
         self.catch_up(container)
-        self.pending = (operation, self.before(container, operation, ()), current_site())
+        self.pending = (operation, self.before(container, operation, ()), settled(HERE))
+
+
+def settled(site: "Any") -> "Site | None":
+    """The site itself, or the one that `HERE` stands for now."""
+    if site is not HERE:
+        return site  # type: ignore[no-any-return]
+    frame = user_frame()
+    return None if frame is None else (frame.f_code, offset_of(frame), False)
+
+
+class Facade(Watch):
+    """Stands at the address of an object that keeps its items in a watched container."""
+
+    loop: "Any"  # a weak reference to one of the loops, which has the container
+
+    def inner(self) -> "Any":
+        loop = self.loop()
+        return None if loop is None else loop.container
+
+    def expect(self, container: "Any", operation: str) -> None:
+        inner = self.inner()
+        watch = _registry.find(inner)
+        if watch is not None:
+            watch.expect(inner, REARRANGE if operation == REARRANGE else OVERRIDDEN)
 
 
 class StrictWatch(Watch):
     """For containers whose iterators cannot survive any addition, removal or move."""
 
     broken: bool
-    culprit: str | None
+    culprit: "Site | None"
 
     def stamp(self, container: "Any") -> int:
         """A cheap mark that a removal and an insertion alter, though they cancel in size."""
         return 0
 
-    def reconcile(self, container: "Any", site: str | None) -> None:
+    def reconcile(self, container: "Any", site: "Site | None") -> None:
         self.breach(site)
 
-    def breach(self, site: str | None) -> None:
+    def breach(self, site: "Site | None") -> None:
         """Doom every current loop at once. Later loops start a new watch."""
         if not self.broken:
-            self.culprit = current_site() if site is HERE else site
+            self.culprit = settled(site)
             self.broken = True
             _registry.discard(self)
 
@@ -85,17 +122,27 @@ class DictWatch(StrictWatch):
         return dict_size(container)
 
     def stamp(self, container: "Any") -> int:
-        return id(next(reversed_keys(container), None))  # a new key goes last
+        return last_key_id(container)  # a new key goes last
 
     def before(self, container: "Any", operation: str, args: "tuple[Any, ...]") -> "Any":
+        if operation in ONE_WAY_OPERATIONS:
+            return None
         if operation == "move_to_end" and is_subtype(type(container), OrderedDict):
             return OrderedDict.__iter__(container)
         return self.stamp(container)
 
     def after(
-        self, container: "Any", operation: str, args: "tuple[Any, ...]", snapshot: "Any", site: str
+        self,
+        container: "Any",
+        operation: str,
+        args: "tuple[Any, ...]",
+        snapshot: "Any",
+        site: "Any",
     ) -> None:
-        moved = snapshot != self.stamp(container) if type(snapshot) is int else is_stale(snapshot)
+        if type(snapshot) is int:
+            moved = snapshot != self.stamp(container)
+        else:
+            moved = snapshot is not None and is_stale(snapshot)
         if moved or dict_size(container) != self.size:
             self.breach(site)
 
@@ -105,13 +152,20 @@ class SetWatch(StrictWatch):
         return len(container) if type(container) is set else set.__len__(container)
 
     def before(self, container: "Any", operation: str, args: "tuple[Any, ...]") -> "Any":
-        return set_order(container) if operation in SET_REBUILDERS else None
+        if operation not in SET_TOGGLES or (args and type(args[0]) is set and not args[0]):
+            return None
+        return member_ids(container)
 
     def after(
-        self, container: "Any", operation: str, args: "tuple[Any, ...]", snapshot: "Any", site: str
+        self,
+        container: "Any",
+        operation: str,
+        args: "tuple[Any, ...]",
+        snapshot: "Any",
+        site: "Any",
     ) -> None:
         resized = self.measure(container) != self.size
-        if resized or (snapshot is not None and snapshot != set_order(container)):
+        if resized or (snapshot is not None and snapshot != member_ids(container)):
             self.breach(site)
 
 
@@ -123,20 +177,27 @@ class DequeWatch(StrictWatch):
         return deque.__iter__(container)
 
     def after(
-        self, container: "Any", operation: str, args: "tuple[Any, ...]", snapshot: "Any", site: str
+        self,
+        container: "Any",
+        operation: str,
+        args: "tuple[Any, ...]",
+        snapshot: "Any",
+        site: "Any",
     ) -> None:
         if is_stale(snapshot):
             self.breach(site)
 
 
-# These can change a set's members or their order, and leave its size as it was.
-SET_REBUILDERS = frozenset(
-    ("__iand__", "__ixor__", "intersection_update", "rearrange", "symmetric_difference_update")
+# Each of these only adds keys to a dict or only removes them, so its size tells all.
+ONE_WAY_OPERATIONS = frozenset(
+    ("__getitem__", "__setitem__", "__delitem__", "pop", "popitem", "setdefault", "update", "clear")
 )
+# Only these can change a set's members and leave its size as it was.
+SET_TOGGLES = frozenset(("__ixor__", "symmetric_difference_update"))
 
 
-def set_order(members: "Any") -> list[int]:
-    return [id(member) for member in set.__iter__(members)]
+def member_ids(members: "Any") -> set[int]:
+    return {id(member) for member in set.union(members)}  # a copy, which no thread can change
 
 
 def is_stale(probe: "Any") -> bool:
@@ -159,6 +220,10 @@ class Registry:
         self.slots: list[Watch | None] = [None] * (SLOT_MASK + 1)
         self.strict = 0  # how many of the watches are strict
 
+    def is_vacant(self, container: object) -> bool:
+        """A quicker look than `find`, which is enough for nearly every object."""
+        return self.slots[(id(container) >> 4) & SLOT_MASK] is None
+
     def find(self, container: object) -> "Watch | None":
         address = id(container)
         watch = self.slots[(address >> 4) & SLOT_MASK]
@@ -166,15 +231,28 @@ class Registry:
             watch = watch.next
         return watch
 
-    def add(self, watch: Watch, container: object) -> None:
-        watch.size = watch.measure(container)
-        watch.loops = 0
-        watch.pending = None
+    def share(self, container: object, kind: type) -> "Any":
+        """The container's watch of this kind, counted for one more loop. Or None."""
+        watch = self.find(container)
+        if watch is None or type(watch) is not kind:
+            return None
+        watch.loops += 1
+        return watch
+
+    def add(self, watch: Watch, container: object, size: int) -> "Any":
+        """Count one loop for this new watch, or for one that another thread has just added."""
+        slot = (id(container) >> 4) & SLOT_MASK
+        if self.slots[slot] is not None:
+            rival = self.share(container, type(watch))
+            if rival is not None:
+                return rival
+        watch.size = size
+        watch.loops = 1
         watch.address = id(container)
-        self.strict += isinstance(watch, StrictWatch)
-        slot = (watch.address >> 4) & SLOT_MASK
+        self.strict += watch.is_strict
         watch.next = self.slots[slot]
         self.slots[slot] = watch
+        return watch
 
     def release(self, watch: Watch) -> None:
         """One of its loops has ended."""
@@ -187,7 +265,7 @@ class Registry:
             return
         slot = (watch.address >> 4) & SLOT_MASK
         watch.address = 0  # from here it matches nothing, even if a race leaves it in its chain
-        self.strict -= isinstance(watch, StrictWatch)
+        self.strict -= watch.is_strict
         earlier = self.slots[slot]
         if earlier is watch:
             self.slots[slot] = watch.next
@@ -198,4 +276,7 @@ class Registry:
             earlier.next = watch.next
 
 
+start_blank(Watch, ("pending", "call_code"), ("is_strict",))
+start_blank(StrictWatch, ("culprit",), ("broken",))
+make_atomic(Registry, "share add release discard")
 registry = _registry = Registry()  # Cython keeps a typed global out of the module's dict
