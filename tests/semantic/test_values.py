@@ -80,3 +80,7 @@ def test_calls_that_never_return(text, stops):
     (function,) = (each for each in module.nodes(ast.FunctionDef) if each.name == "f")
     (step,) = graph_of(module, function).steps_of(function.body[0])
     assert [edge.remote for edge in step.edges if edge.kind is EdgeKind.NEXT] == [stops]
+
+
+def test_a_long_chain_of_methods_is_resolved_at_once():
+    assert asked("ask(query" + ".where()" * 60 + ")") == {None}

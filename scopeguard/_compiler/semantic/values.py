@@ -164,6 +164,7 @@ def argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | N
     return next((each.value for each in call.keywords if each.arg == keyword), None)
 
 
+@summary(UNKNOWN)
 def _of_call(namespace: Namespace, call: ast.Call) -> Types:
     name, rows = namespace.dotted(call.func), rows_of(namespace, call)
     if call.args and (name in PASS_THROUGH or any("closing" in row.roles for row in rows)):

@@ -3,8 +3,8 @@
 import ast
 from typing import NamedTuple
 
-from scopeguard._compiler.checks.borrows.conditions import flag
-from scopeguard._compiler.checks.borrows.loans import Hop, Hops, Outcomes, Value, through
+from scopeguard._compiler.checks.borrows.conditions import Choice, flag
+from scopeguard._compiler.checks.borrows.loans import Hop, Hops, Outcome, Outcomes, Value, through
 from scopeguard._compiler.library import covers
 from scopeguard._compiler.semantic.namespaces import Namespace
 
@@ -97,7 +97,7 @@ def signature_of(function: Namespace) -> ast.arguments:
 
 
 def flags_of(signature: ast.arguments, call: Invocation, skipped: int, known: Outcomes) -> Outcomes:
-    """The parameters that this call makes true or false. `known` has the caller's own."""
+    """The parameters that this call fixes. `known` has the caller's own."""
     given = defaults_of(signature)
     for argument in call.arguments:
         if parameter := parameter_for(signature, argument.slot, skipped):
@@ -108,6 +108,8 @@ def flags_of(signature: ast.arguments, call: Invocation, skipped: int, known: Ou
     for name, value in given.items():
         if isinstance(value, ast.Constant) and isinstance(value.value, bool | None):
             flags.add(flag(name, bool(value.value)))
+        elif choice := Choice.of(name, value):
+            flags.add(Outcome(choice, True, frozenset({name})))
         elif isinstance(value, ast.Name):
             flags.update(
                 flag(name, truth) for truth in (True, False) if flag(value.id, truth) in known

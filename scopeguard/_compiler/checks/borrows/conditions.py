@@ -3,10 +3,11 @@
 import ast
 from collections import Counter
 from collections.abc import Callable
+from typing import NamedTuple
 
 from scopeguard._compiler.checks.borrows.frame import Frame
 from scopeguard._compiler.checks.borrows.loans import STAND_IN, Loan, Outcome, is_under
-from scopeguard._compiler.checks.borrows.places import place_of
+from scopeguard._compiler.checks.borrows.places import constant, place_of
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
 
@@ -31,6 +32,31 @@ def polarity(test: ast.expr) -> tuple[ast.expr, bool]:
 def flag(name: str, truth: bool) -> Outcome:
     """That a variable is true, or false."""
     return Outcome(name, truth, frozenset({name}))
+
+
+class Choice(NamedTuple):
+    """That a parameter was given a string, or a member of an enumeration, such as a mode."""
+
+    name: str
+    is_member: bool
+    value: object
+
+    @classmethod
+    def of(cls, name: str, given: ast.expr) -> "Choice | None":
+        if isinstance(given, ast.Attribute) and given.attr.isupper():
+            return cls(name, True, given.attr)
+        return cls(name, False, constant(given)) if isinstance(constant(given), str) else None
+
+
+def _is_chosen(frame: Frame, test: ast.expr) -> bool | None:
+    """How `mode == "lazy"` comes out, if the caller's choice decides it."""
+    match test:
+        case ast.Compare(ast.Name(name), [ast.Eq() | ast.Is() | ast.NotEq() as op], [given]):
+            asked = Choice.of(name, given)
+            for made, _, _ in frame.state.known:
+                if asked and isinstance(made, Choice) and made[:2] == asked[:2]:
+                    return (made == asked) != isinstance(op, ast.NotEq)
+    return None
 
 
 def outcome_of(subject: ast.expr, truth: bool) -> Outcome | None:
@@ -77,6 +103,8 @@ def assume(frame: Frame, test: ast.expr, passes: bool, else_raises: bool = False
     if isinstance(subject, ast.BoolOp):
         is_each_settled = truth == isinstance(subject.op, ast.And)
         return not is_each_settled or all(assume(frame, each, truth) for each in subject.values)
+    if _is_chosen(frame, subject) == (not truth):
+        return False
     recurring = recurring_tests(frame.function)
     if (recurring or frame.state.known) and (outcome := outcome_of(subject, truth)):
         opposite = outcome._replace(truth=not outcome.truth)
