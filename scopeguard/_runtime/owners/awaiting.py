@@ -1,9 +1,6 @@
-"""The owners of an `async def`: which of them must be awaited, and the steps that wait."""
+"""The owners of an `async def`: the steps that wait. They stay real coroutines, for debuggers."""
 
 from __future__ import annotations
-
-from _functools import partial  # type: ignore[import-not-found]  # quicker than functools
-from types import BuiltinFunctionType
 
 from scopeguard._runtime.scopes.asynchronous import new_async_scope
 
@@ -12,30 +9,7 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-_CO_COROUTINE = 0x80
-_CO_CAN_AWAIT = _CO_COROUTINE | 0x200
-
-
-def is_async(terminal: Any) -> bool:
-    """Whether calling `terminal` is known to give a coroutine."""
-    while isinstance(terminal, partial):
-        terminal = terminal.func
-    if type(terminal) is BuiltinFunctionType:
-        return False
-    code = getattr(terminal, "__code__", None) or getattr(type(terminal).__call__, "__code__", None)
-    flags = getattr(code, "co_flags", 0)
-    return isinstance(flags, int) and bool(flags & _CO_COROUTINE)
-
-
-def must_await(scope: Any, value: object, terminal: object) -> bool:
-    """A value that can end without waiting does so, just as it would in a plain function."""
-    if terminal is not None:
-        return is_async(terminal)
-    if scope.needs_async():
-        return True
-    # Some classes have an `__enter__` only to say that it is the wrong one.
-    is_dual = scope.method is None and hasattr(value, "__aenter__")
-    return is_dual and is_async(getattr(value, "close", None))
+_CO_CAN_AWAIT = 0x80 | 0x200
 
 
 def async_twin(scope: Any, value: object, terminal: object) -> Any:

@@ -49,3 +49,6 @@ cdef class OwnerSlot:
 
 @cython.locals(owner=OwnerSlot)
 cdef OwnerSlot _new_owner(Owners owners, object name)
+
+cdef bint _is_async(object terminal) except -1
+cpdef bint needs_awaiting(object scope, object value, object terminal) except -1

@@ -6,9 +6,11 @@ They end as nested `with scoped(...)` statements would, by the same code.
 
 from __future__ import annotations
 
-from types import CoroutineType
+from _functools import partial  # type: ignore[import-not-found]  # quicker than functools
+from types import BuiltinFunctionType, CoroutineType, FunctionType
 
 from scopeguard._runtime.owners import awaiting
+from scopeguard._runtime.scopes.asynchronous import awaited
 from scopeguard._runtime.scopes.coroutines import ready
 from scopeguard._runtime.scopes.generators import GeneratorManager
 from scopeguard._runtime.scopes.scope import new_scope
@@ -16,6 +18,8 @@ from scopeguard._runtime.scopes.scope import new_scope
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+_CO_COROUTINE = 0x80
 
 
 class Owned:
@@ -36,7 +40,9 @@ class Owned:
 
     def end_async(self, error: Any) -> Any:
         """What to await to end it. That gives True if a context manager swallows `error`."""
-        details = type(error), error, getattr(error, "__traceback__", None)
+        if error is None:
+            return self.scope.aclose() if self.must_await else awaited(self.scope.close())
+        details = type(error), error, error.__traceback__
         if self.must_await:
             scope = self.scope
         elif (scope := awaiting.async_twin(self.scope, self.value, self.terminal)) is None:
@@ -132,14 +138,14 @@ class OwnerSlot:
 
     def own(self, value: Any, terminal: Any = None) -> Any:
         scope = new_scope(value, terminal)
-        if scope.needs_async() or (terminal is not None and awaiting.is_async(terminal)):
+        if scope.needs_async() or (terminal is not None and _is_async(terminal)):
             raise awaiting.cannot_await(value)
         return self.keep(value, terminal, scope, scope.__enter__(), False)
 
     def own_async(self, value: Any, terminal: Any = None) -> Any:
         """`own` in an `async def`. Returns what to await."""
         scope = new_scope(value, terminal)
-        if awaiting.must_await(scope, value, terminal):
+        if needs_awaiting(scope, value, terminal):
             return awaiting.acquire(self, value, terminal)
         return ready(self.keep(value, terminal, scope, scope.__enter__(), False))
 
@@ -213,6 +219,30 @@ class OwnerSlot:
             if resource.bound is value and resource.name == self.name:
                 return resource
         return None
+
+
+def _is_async(terminal: Any) -> bool:
+    """Whether calling `terminal` is known to give a coroutine."""
+    if type(terminal) is FunctionType:
+        return bool(terminal.__code__.co_flags & _CO_COROUTINE)
+    if type(terminal) is BuiltinFunctionType:
+        return False
+    if isinstance(terminal, partial):
+        return _is_async(terminal.func)
+    code = getattr(terminal, "__code__", None) or getattr(type(terminal).__call__, "__code__", None)
+    flags = getattr(code, "co_flags", 0)
+    return isinstance(flags, int) and bool(flags & _CO_COROUTINE)
+
+
+def needs_awaiting(scope: Any, value: object, terminal: object) -> bool:
+    """A value that can end without waiting does so, just as it would in a plain function."""
+    if terminal is not None:
+        return _is_async(terminal)
+    if scope.needs_async():
+        return True
+    # Some classes have an `__enter__` only to say that it is the wrong one.
+    is_dual = scope.method is None and hasattr(value, "__aenter__")
+    return is_dual and _is_async(getattr(value, "close", None))
 
 
 def _new_owner(owners: Owners, name: Any) -> OwnerSlot:

@@ -6,6 +6,7 @@ from sys import _getframe
 
 from scopeguard._runtime.interactive import how_to_turn_on_the_rewrite
 from scopeguard._runtime.owners import awaiting
+from scopeguard._runtime.owners.frame import needs_awaiting
 from scopeguard._runtime.scopes.asynchronous import awaited, new_async_scope
 from scopeguard._runtime.scopes.scope import new_scope
 
@@ -42,7 +43,7 @@ def drop(value: object, /) -> Any:
     """
     scope = new_scope(value, None)
     if awaiting.awaits_result(_getframe(1)):
-        if awaiting.must_await(scope, value, None):
+        if needs_awaiting(scope, value, None):
             return awaiting.discarding(new_async_scope(value, None).aclose())
         return awaiting.discarding(awaited(scope.close()))
     if scope.needs_async():

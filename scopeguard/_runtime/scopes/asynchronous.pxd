@@ -15,7 +15,7 @@ cdef class Done:
 cdef class AsyncScope:
     cdef object value, terminal, enter, exit
     cdef readonly object method
-    cdef bint is_async_manager
+    cdef bint is_async_manager, is_unbound
 
     cdef object find_undeclared_terminal(self)
     cdef bint use_protocol(self, object enter, object exit) except -1

@@ -39,13 +39,18 @@ class AsyncScope:
     enter: Any
     exit: Any
     is_async_manager: bool
+    is_unbound: bool  # as in `SyncScope`, and only for an asynchronous manager
 
     def find_undeclared_terminal(self) -> None:
         """What can be awaited comes first."""
-        is_proxy = self.value.__class__ is not type(self.value)
-        if self.use_protocol("__aenter__", "__aexit__"):
+        self.enter = lookups.unbound(self.value, "__aenter__")
+        self.exit = None if self.enter is None else lookups.unbound(self.value, "__aexit__")
+        self.is_unbound = self.exit is not None
+        if self.is_unbound or self.use_protocol("__aenter__", "__aexit__"):
             self.is_async_manager = True
-        elif is_proxy and (declared := terminals.declared_by_proxy(self.value)) is not None:
+        elif self.value.__class__ is not type(self.value) and (
+            declared := terminals.declared_by_proxy(self.value)
+        ):
             self.method = declared
         elif callable(getattr(self.value, "aclose", None)):
             self.method = "aclose"
@@ -64,7 +69,7 @@ class AsyncScope:
 
     def start(self) -> Any:
         if self.is_async_manager:
-            return self.enter()
+            return self.enter(self.value) if self.is_unbound else self.enter()
         return coroutines.ready(self.value if self.exit is None else self.enter())
 
     def __aexit__(self, kind: Any, error: Any, traceback: Any) -> Any:
@@ -78,6 +83,8 @@ class AsyncScope:
 
     def start_ending(self, kind: Any, error: Any, traceback: Any) -> Any:
         if self.is_async_manager:
+            if self.is_unbound:
+                return self.exit(self.value, kind, error, traceback)
             return self.exit(kind, error, traceback)
         if self.exit is not None:
             return coroutines.ready(self.exit(kind, error, traceback))
