@@ -4,6 +4,7 @@ import operator
 import sys
 from collections import namedtuple
 
+from scopeguard._runtime.fusion.controls import gate
 from scopeguard._runtime.regions.backend import arena
 
 TYPE_CHECKING = False
@@ -11,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NamedTuple
 
-    class RegionStats(NamedTuple):
+    class _ArenaStats(NamedTuple):
         rewinds: int
         retires: int
         live_bytes: int
@@ -20,11 +21,21 @@ if TYPE_CHECKING:
         allocations: int
 
 else:
-    RegionStats = namedtuple(
-        "RegionStats",
-        "rewinds retires live_bytes retained_bytes cap_bytes allocations",
-        module="scopeguard",
+    _ArenaStats = namedtuple(
+        "RegionStats", "rewinds retires live_bytes retained_bytes cap_bytes allocations"
     )
+
+
+class RegionStats(_ArenaStats):
+    """`fused` and `declined` are attributes only, so that it still unpacks into six values."""
+
+    __module__ = "scopeguard"
+
+    fused = 0
+    declined = 0
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, fused={self.fused}, declined={self.declined})"
 
 
 def region_stats() -> RegionStats:
@@ -33,8 +44,12 @@ def region_stats() -> RegionStats:
     `rewinds` and `retires` count the generations that ended without and with survivors.
     `live_bytes` is the array data in the arena now, and `allocations` counts all there has been.
     `retained_bytes` is idle memory kept for reuse, which never exceeds `cap_bytes`.
+    `fused` counts the runs of a fused kernel, and `declined` the times that one was offered and
+    the code as written ran instead.
     """
-    return RegionStats(*arena.stats())
+    stats = RegionStats(*arena.stats())
+    stats.fused, stats.declined = gate.counts()
+    return stats
 
 
 def trim_regions() -> int:

@@ -65,9 +65,11 @@ class AsyncResumptions:
     __module__ = "scopeguard.rt"
     __slots__ = ("_generator", "_region")
 
-    def __init__(self, generator: AsyncGenerator[Any, Any]) -> None:
+    def __init__(
+        self, generator: AsyncGenerator[Any, Any], region: arena.Region | None = None
+    ) -> None:
         self._generator = generator
-        self._region = arena.Region()
+        self._region = region or arena.Region()
 
     def start(self) -> Resumptions:
         # The event loop finalises the wrapper, which passes that on. If it knew of this
