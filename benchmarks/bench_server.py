@@ -21,7 +21,7 @@ EDITS = 15
 FILES = {  # all of about 2,000 lines; None is the standard library
     None: ("subprocess.py", "asyncio/base_events.py", "logging/__init__.py"),
     "networkx": ("networkx/classes/graph.py",),
-    "pandas": ("pandas/io/parsers/readers.py",),
+    "pandas": ("pandas/io/excel/_base.py",),
 }
 
 

@@ -39,7 +39,8 @@ class _Site(NamedTuple):
     @property
     def fails_check(self) -> bool:
         decision = self.decision
-        return decision.in_loop and not (decision.lowered or decision.is_settled)
+        is_optional = decision.is_settled or str(decision.kind) == "fusion"  # NumPy then does it
+        return decision.in_loop and not (decision.lowered or is_optional)
 
     def complaint(self) -> str:
         kind, line = self.decision.kind, self.decision.location.line
