@@ -3,6 +3,9 @@
 PYTEST_DONT_REWRITE
 """
 
+from scopeguard._exports import HOMES as _HOMES
+from scopeguard._exports import HOOKS as _HOOKS
+
 __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # importing typing would cost more than installing the hook
@@ -58,23 +61,6 @@ __all__ = [
     "trim_regions",
 ]
 
-_HOMES = {
-    "_errors": ("BorrowError", "LockError", "ScopeError"),
-    "_importer": ("enable",),
-    "_runtime.containers": (
-        "LockedDict",
-        "LockedList",
-        "LockedSet",
-        "lock_count",
-        "locked",
-        "set_verify_locks",
-    ),
-    "_runtime.owners": ("drop", "move", "own"),
-    "_runtime.regions": ("RegionStats", "region", "region_stats", "set_region_cap", "trim_regions"),
-    "_runtime.scopes": ("affine", "noraise", "scoped", "suppressed"),
-    "_runtime.watching": ("guarded",),
-}
-
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
@@ -82,7 +68,7 @@ if not TYPE_CHECKING:
         if name in ("soa", "trail"):
             __import__(f"scopeguard.{name}")
             return globals()[name]
-        for home, names in _HOMES.items():
+        for home, names in (_HOMES | _HOOKS).items():
             if name in names:
                 module = __import__(f"scopeguard.{home}", fromlist=names)
                 value = globals()[name] = getattr(module, name)

@@ -9,6 +9,7 @@ import scopeguard
 import scopeguard.rt
 import scopeguard.soa
 import scopeguard.trail
+from scopeguard._exports import EXPORTS
 from tests.modes import python
 
 DATA = Path(__file__).with_name("data")
@@ -27,6 +28,10 @@ def test_the_public_names_are_those_on_record():
     recorded = set((DATA / "names.txt").read_text(encoding="utf-8").split())
     operator.attrgetter(*recorded)(scopeguard)  # raises for one that has gone
     assert public_names() <= recorded, "a new name is public for good, so record it"
+
+
+def test_the_compiler_knows_what_a_star_import_brings():
+    assert set(scopeguard.__all__) == EXPORTS
 
 
 def public_names():

@@ -9,12 +9,12 @@ __all__ = ["arena"]
 _mode = os.environ.get("SCOPEGUARD_REGIONS") or "1"
 
 if _mode == "0":
-    from scopeguard._runtime.regions import inert as arena
+    import scopeguard._runtime.regions.inert as arena
 else:
     try:
-        from scopeguard._runtime.regions import _arena as arena  # type: ignore[no-redef]
+        import scopeguard._runtime.regions._arena as arena  # type: ignore[no-redef]
     except ImportError:
-        from scopeguard._runtime.regions import inert as arena
+        import scopeguard._runtime.regions.inert as arena
 
 if _limit := memory_limit():
     arena.set_cap(min(arena.set_cap(0), _limit // 16))
