@@ -117,7 +117,7 @@ def rows_for(namespace: Namespace, callee: ast.expr) -> list[Row]:
         names = [f"{each}.{callee.attr}" for each in _classes(namespace, callee)]
     else:  # as for `opener = gzip.open if packed else open`
         choices = [
-            home.dotted(each) for value, home in namespace.sources(callee) for each in _sides(value)
+            home.dotted(each) for value, home in namespace.sources(callee) for each in sides_of(value)
         ]
         names = list(filter(None, choices)) if all(choices) else []
     rows = [row for each in names for row in library.rows(each)]
@@ -127,7 +127,7 @@ def rows_for(namespace: Namespace, callee: ast.expr) -> list[Row]:
     return rows
 
 
-def _sides(value: ast.expr) -> list[ast.expr]:
+def sides_of(value: ast.expr) -> list[ast.expr]:
     return [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
 
 

@@ -14,6 +14,7 @@ from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.syntax.statements import is_none
 
 _DISPLAYS = {f"builtins.{name}" for name in ("list", "dict", "set", "tuple", "str", "int")}
+STANDARD_STREAMS = ("sys.stdin", "sys.stdout", "sys.stderr")  # each is followed like a variable
 _EXITS = ("__exit__", "__aexit__")
 # A statement that calls one of these is worth a closer look.
 _ENDING = {
@@ -49,12 +50,29 @@ def has_scoped(body: Namespace) -> bool:
 
 def may_end_something(effects: Effects, body: Namespace) -> bool:
     """Most functions end nothing, and cost nothing more."""
-    managers = (item.context_expr for block in body.scope.withs for item in block.items)
+    managers = [item.context_expr for block in body.scope.withs for item in block.items]
     return (
         any(scoped_arguments(body, each) or under_with(effects, body, each) for each in managers)
+        or any(standard_streams(body, each) for each in managers)
+        or any(_is_given_to_helper(body, each) for each in body.scope.calls)
         or any(by_hand(effects, body, each) for each in closed_places(body))
         or has_collected(body)
     )
+
+
+def _is_given_to_helper(body: Namespace, call: ast.Call) -> bool:
+    """Whether a function of the project, which may close it, gets something that is opened here."""
+    bindings = (body.scope.bindings.get(getattr(each, "id", "")) for each in call.args)
+    given = (each[0].value for each in bindings if each)
+    kinds = (opened_by(body, each) for each in given if isinstance(each, ast.Call))
+    return any(kind and kind.needs for kind in kinds) and bool(values.callee_of(body, call.func))
+
+
+def standard_streams(body: Namespace, manager: ast.expr) -> list[str]:
+    """`sys.stdout` and its like, where a `with` item may be one of them."""
+    given = [value for value, home in body.sources(manager) if home is body] or [manager]
+    names = (body.dotted(side) for each in given for side in values.sides_of(each))
+    return [name for name in names if name in STANDARD_STREAMS]
 
 
 def ended_with(body: Namespace, manager: ast.expr) -> ast.expr | None:
@@ -81,8 +99,8 @@ def has_collected(body: Namespace) -> bool:
     """Whether it may make a temporary file or folder outside a `with`."""
     if "tempfile" not in body.module.imported_packages:
         return False
-    bindings = (each for bindings in body.scope.bindings.values() for each in bindings)
-    calls = (each for binding in bindings for each in _leading_calls(binding.value))
+    given = (getattr(each, "value", None) for each in body.statements())
+    calls = (each for value in given for each in _leading_calls(value))
     return any((kind := opened_by(body, each)) and kind.collector_ends for each in calls)
 
 

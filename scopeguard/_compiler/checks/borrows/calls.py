@@ -131,6 +131,8 @@ def _note_surroundings(frame: Frame, call: Invocation, rows: list[Row]) -> None:
         for loan in frame.state.get(STDOUT):
             frame.use(loan, call.node)
     if any(row.removes for row in rows):
+        for work in frame.running():
+            work.is_waited_for |= work.noun == "callback"
         frame.trace.taken_out.update((None, each.loan.resource) for each in frame.trace.stores)
     # After `queue.join()` or `done.wait()`, say, the work started so far may be over.
     is_lookup = call.method in ("join", "get") and call.argument(0)  # of a string or a dictionary

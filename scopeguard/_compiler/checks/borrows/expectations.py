@@ -7,7 +7,7 @@ from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.values import rows_of
 from scopeguard._compiler.syntax.statements import WITHS, own_statements
 
-_BROAD = {"OSError", "IOError", "EnvironmentError", "error", "Exception", "BaseException"}
+_BROAD = {"OSError", "IOError", "ValueError", "error", "Exception", "BaseException"}
 
 
 def expectations(function: Namespace) -> tuple[set[ast.AST], set[ast.AST]]:

@@ -15,7 +15,7 @@ from scopeguard._compiler.checks.borrows.arguments import (
 )
 from scopeguard._compiler.checks.borrows.calls import invoke
 from scopeguard._compiler.checks.borrows.conditions import assume
-from scopeguard._compiler.checks.borrows.frame import STDOUT, Frame
+from scopeguard._compiler.checks.borrows.frame import Frame
 from scopeguard._compiler.checks.borrows.loans import (
     ENTRY,
     ITEM,
@@ -81,8 +81,8 @@ def bind(frame: Frame, target: ast.expr, value: Value, node: ast.AST) -> None:
             if loan.kind.attributes.get("*", "attribute") != "attribute":  # a column of a view
                 frame.use(loan, target)
                 return
-        if STDOUT in frame.state.values and frame.namespace.dotted(target) == STDOUT:
-            frame.set(STDOUT, ())
+        if f"sys.{target.attr}" in frame.state.values:
+            frame.set(frame.namespace.dotted(target) or "", ())
     places.assign(frame, target, value, node)
 
 
@@ -100,8 +100,9 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Value:
         kind = opened_by(frame.namespace, holder)
         if kind and kind.collector_ends and node.attr in kind.attributes:
             value = (Loan(Resource(holder), holder, kind, ended=holder),)  # at once
-    if STDOUT in frame.state.values and frame.namespace.dotted(node) == STDOUT:
-        return frame.state.get(STDOUT)
+    if f"sys.{node.attr}" in frame.state.values:  # a standard stream that a block has taken
+        value = frame.state.get(frame.namespace.dotted(node) or "")
+        return tuple(loan for loan in value if loan.ended)
     return value and attribute(frame, value, node.attr, node)
 
 

@@ -279,7 +279,9 @@ def effect_of(function: Namespace, variable: str, loan: Loan, known: Outcomes) -
         ends=is_dropped or Outcome(STAND_IN) in at_end,
         frees=STAND_IN in trace.freed,
         replaces=STAND_IN in trace.replaced,
-        starts_work=any(not work.is_waited_for for work in trace.work.values()),
+        starts_work=not all(
+            each.is_waited_for or each.may_be_waited_for for each in trace.work.values()
+        ),
         returns=returned,
         keeps=tuple(
             (keeper, _shapes([store.loan])[0], flow.is_parked(store))

@@ -147,12 +147,28 @@ class Frame:
         origins = (loan.origin for loan in self.state.get(RUNNING))
         return [self.trace.work[each] for each in origins if each in self.trace.work]
 
+    def _is_held_plainly(self, origin: ast.AST) -> bool:
+        """Whether what was made there is in no container, nor in a variable bound twice."""
+        return not any(
+            loan.origin is origin
+            and (loan.path or len(self.function.scope.lookup(str(holder))) > 1)
+            for holder, value in self.state.values.items()
+            for loan in value
+        )
+
     def _waits_for(self, loan: Loan) -> bool:
         """To use a task, or a thread that has been started, is to wait for it."""
         if "work" not in loan.kind.traits:
             return False
-        if work := self.trace.work.get(loan.origin):
-            work.is_waited_for |= not loan.ended
+        if (work := self.trace.work.get(loan.origin)) and not loan.ended:
+            if self._is_held_plainly(loan.origin):  # then we can tell which paths wait
+                work.may_be_waited_for = True
+                others = (
+                    each for each in self.state.get(RUNNING) if each.origin is not loan.origin
+                )
+                self.set(RUNNING, tuple(others))
+            else:
+                work.is_waited_for = True
         elif loan.resource is STAND_IN and not loan.path:
             self.trace.uses.append(LoanUse(loan, loan.origin))
         return bool(work) or loan.kind.name == "task"

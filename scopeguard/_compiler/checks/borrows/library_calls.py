@@ -108,8 +108,8 @@ def _follow(frame: Frame, row: Row, call: Invocation, argument: Argument, loan: 
         places.keep_globally(frame, (loan,), node, "the logger")
     if covers(row.removes, slot):
         frame.trace.taken_out.add((None, loan.resource))
-    if covers(row.returns, slot):
-        return (loan,)
+    if covers(row.returns, slot):  # the exit of `nullcontext(f)` leaves `f` open
+        return (loan._replace(tie="needs", sure=False) if row.opens == "data" else loan,)
     kind = row.gives or row.opens or "io.file"
     if covers(row.owns, slot) and loan.tie != "needs" and not loan.path:
         owner = loan._replace(kind=frame.kind(kind), origin=node, tie="owns")

@@ -65,6 +65,11 @@ class Loan(NamedTuple):
         """The project's class of the value, where the loan is in one of its fields."""
         return self.path[0].owner if self.path else None
 
+    @property
+    def is_collected(self) -> bool:
+        """Whether the resource ended because nothing kept the object that a call had made."""
+        return self.ended is self.resource.site and isinstance(self.ended, ast.Call)
+
     def has(self, trait: str) -> bool:
         return not self.path and trait in self.kind.traits
 

@@ -6,7 +6,7 @@ from scopeguard._compiler.checks.borrows import acquisitions, places
 from scopeguard._compiler.checks.borrows.acquisitions import Acquisition
 from scopeguard._compiler.checks.borrows.conditions import recurring_tests
 from scopeguard._compiler.checks.borrows.expressions import bind, evaluate
-from scopeguard._compiler.checks.borrows.frame import RUNNING, STDOUT, Following, Frame
+from scopeguard._compiler.checks.borrows.frame import RUNNING, Following, Frame
 from scopeguard._compiler.checks.borrows.loans import (
     Hop,
     Resource,
@@ -47,12 +47,15 @@ def enter(frame: Frame, item: ast.withitem) -> Value:
                 frame.set(
                     name, together(frame.state.get(name) + (() if acquired.kind.guessed else own))
                 )
-            if not scoped and _may_be_stdout(frame, manager):
-                frame.set(STDOUT, (own[0]._replace(sure=False),))
         ending += own
         entered = acquired.entered(resource)
         # A folder that is made inside another is not that one.
         value = entered if acquired.bound else together(value + entered)
+    # A test that is made twice may keep the standard stream and the file apart.
+    if frame.follows_plain and not recurring_tests(frame.function):
+        for name in acquisitions.standard_streams(namespace, item.context_expr):
+            frame.set(name, _fresh(frame, frame.kind("io.file"), manager))
+            ending += frame.state.get(name)
     frame.set(item, together(ending))
     return value
 
@@ -72,13 +75,6 @@ def _enter_again(frame: Frame, manager: ast.expr, value: Value, is_scoped: bool)
             elif loan.sure and loan.tie != "needs":
                 ending.append(loan)
     return tuple(ending)
-
-
-def _may_be_stdout(frame: Frame, manager: ast.expr) -> bool:
-    """Not if a test is made twice, since the later one may keep the two cases apart."""
-    sides = [manager.body, manager.orelse] if isinstance(manager, ast.IfExp) else []
-    is_one = any(frame.namespace.dotted(each) == STDOUT for each in sides)
-    return is_one and not recurring_tests(frame.function)
 
 
 def bind_entered(frame: Frame, target: ast.expr, value: Value) -> None:

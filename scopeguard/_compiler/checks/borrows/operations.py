@@ -26,7 +26,7 @@ def apply(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
     """Carry out on a loan what a callee does with it, apart from storing it."""
     if effect.uses:
         frame.use(loan, node, effect.guessed, effect)
-    elif effect.lends:
+    elif effect.lends or (effect.returns and loan.has("work")):
         frame.lend((loan,), node)
     if effect.frees and not loan.ended:
         frame.free(loan)
@@ -84,6 +84,8 @@ def call_value(frame: Frame, value: Value, node: ast.AST) -> Value:
 
 def awaited(frame: Frame, value: Value, node: ast.AST) -> Value:
     operate(frame, bare(value), "__await__", node)
+    for work in frame.running():
+        work.may_be_waited_for = True
     return through(value, AWAITED)
 
 

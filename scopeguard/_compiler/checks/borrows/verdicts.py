@@ -63,11 +63,14 @@ class _Judge:
     def escaping(self, handover: Handover) -> Loan | None:
         """The loan, if the caller gets it ended and will want it open."""
         loan, node, ended_before = handover
-        if not loan.ended:
-            return loan._replace(ended=loan.resource.site) if self._is_collected(loan) else None
+        if not loan.ended or loan.is_collected:
+            # A folder in which nothing was done may have been made only for its name.
+            is_used = loan.resource in self.used or loan.resource in self._lent
+            gone = loan._replace(ended=loan.resource.site, guessed=not is_used)
+            return gone if self._outlives_its_object(loan) else None
         is_late = ended_before and not isinstance(loan.ended, ast.withitem)
         if is_late and (loan.tie != "needs" or loan.has("path")):
-            return None  # what is closed by hand, or made for its name, is returned on purpose
+            return None  # what is closed by hand is returned on purpose
         name = getattr(node, "id", "")
         if name in self._holders and places.callers_variable(self._flow, name):
             return None  # the store is the finding, as it is for `self`
@@ -76,7 +79,7 @@ class _Judge:
         is_started = loan.origin in self._trace.work
         return loan if not is_started and self._is_harmful(loan, ended_before) else None
 
-    def _is_collected(self, loan: Loan) -> bool:
+    def _outlives_its_object(self, loan: Loan) -> bool:
         """Whether a path is returned without the object whose collection deletes it."""
         trace, site = self._trace, loan.resource.site
         if loan.kind.name not in ("path", "folder") or loan.tie != "needs":
@@ -88,8 +91,7 @@ class _Judge:
         function = self._flow.function
         inner = (each for each in ast.walk(function.node) if each is not function.node)
         has_closure = any(isinstance(each, (*FUNCTIONS, ast.Lambda)) for each in inner)
-        is_used = loan.resource in self.used or loan.resource in self._lent
-        return is_used and not has_closure and site in self._flow.collected
+        return not has_closure and (site in self._flow.collected or loan.ended is site)
 
     def _is_harmful(self, loan: Loan, ended_before: bool) -> bool:
         """Whether a loan is a fault in the hands of code that runs after its resource has ended."""

@@ -32,7 +32,7 @@ def returned(module: Module, loan: Loan, node: ast.expr) -> Diagnostic:
     fault = f"the {_noun(loan)} {verb} here {needs} it after it is {_ended(loan)}"
     if loan.tie == "is" and not loan.path:
         fault = f"it is {_ended(loan)} before the caller gets it"
-    if _is_collected(loan):
+    if loan.is_collected:
         fix = "return the object as well, or use `tempfile.mkdtemp()`"
     elif _is_iterator(loan):
         fix = "return a list, or use `yield from` inside the block"
@@ -70,7 +70,7 @@ def used_after(module: Module, loan: Loan, node: ast.AST) -> Diagnostic:
     if loan.path or loan.tie != "is":
         fault += f", through this {_noun(loan)}"
     fix = "move this inside the block"
-    if _is_collected(loan):
+    if loan.is_collected:
         fix = "keep the object in a variable, or use it in a `with`"
     elif not isinstance(loan.ended, ast.withitem):
         fix = "close it later, or open it again"
@@ -88,7 +88,7 @@ def _diagnostic(
     name, label = _name(loan), f"{_ended(loan)} here"
     if isinstance(end, ast.withitem):
         end, label = end.optional_vars or _manager(end), f"{_ended(loan)} when this block ends"
-    elif _is_collected(loan):
+    elif loan.is_collected:
         label = f"{_ended(loan)} as soon as nothing refers to this object"
     labels = [Label(module.location(end or node), label)]
     if loan.origin is not loan.resource.site and hasattr(loan.origin, "lineno"):
@@ -113,7 +113,7 @@ def _name(loan: Loan) -> str:
     match loan.ended:
         case ast.withitem(_, target) as item:
             named = _manager(item) if isinstance(target, ast.Tuple | None) else target
-        case ast.Call() as call if _is_collected(loan):
+        case ast.Call() as call if loan.is_collected:
             named = call
         case ast.Call(ast.Attribute(receiver), []):
             named = receiver
@@ -132,10 +132,6 @@ def _manager(item: ast.withitem) -> ast.expr:
 def _quoted(expression: ast.expr) -> str | None:
     text = ast.unparse(expression)
     return f"`{text}`" if len(text) <= _LONGEST_NAME else None
-
-
-def _is_collected(loan: Loan) -> bool:
-    return loan.ended is loan.resource.site and isinstance(loan.ended, ast.Call)
 
 
 def _is_iterator(loan: Loan) -> bool:
