@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-SiteKind = Literal["scope", "owner", "view", "region", "loop"]
+SiteKind = Literal["scope", "owner", "view", "region", "loop", "change"]
 
 
 class Location(NamedTuple):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from os import PathLike
 
 from scopeguard._compiler.checks.diagnose import diagnose
+from scopeguard._compiler.fixing import fix_once
 from scopeguard._compiler.library import Library, LibraryError, load
 from scopeguard._compiler.pipeline import Translation, translate
 from scopeguard._compiler.reports import Diagnostic
@@ -17,6 +18,7 @@ from scopeguard._settings import Settings, SettingsError
 __all__ = ["Session", "Translation"]
 
 Input = Source | str | PathLike[str]  # text in memory, or the path of a file
+_MOST_FIXES_IN_A_FUNCTION = 200
 
 
 class Session:
@@ -42,6 +44,17 @@ class Session:
         """Every finding, in unannotated code too. It never depends on what was checked before."""
         with self.module(source) as module:
             return diagnose(module, self.settings, everything=True)
+
+    def fixed(self, source: Input, only: Diagnostic | None = None) -> Source:
+        """The source with every safe fix made, or else the fix of `only`. It writes nothing."""
+        source = _read(source)
+        for _ in range(1 if only else _MOST_FIXES_IN_A_FUNCTION):
+            with self.module(source) as module:
+                changed = fix_once(module, self.settings, only)
+            if changed is None:
+                break
+            source = changed
+        return source
 
     @contextmanager
     def module(self, source: Input) -> Iterator[Module]:

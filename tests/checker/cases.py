@@ -65,7 +65,7 @@ def read(*names):
 def diagnostics(text, *, as_check=True, ignore=()):
     """As `check` finds them, or else as the hook does."""
     module = Module(Source(text, "/nowhere/case.py"))
-    return diagnose(module, Settings(ignore=ignore), everything=as_check)
+    return diagnose(module, Settings(ignore=("SG5", *ignore)), everything=as_check)
 
 
 def found(text, **options):

@@ -57,6 +57,7 @@ class Plan:
         self.expression_edits: defaultdict[ast.expr, list[Code]] = defaultdict(list)
         self.wraps: list[Wrap] = []
         self.removals: defaultdict[ast.stmt, list[ast.expr | ast.alias]] = defaultdict(list)
+        self.dropped: set[ast.stmt] = set()  # simple ones in an edit, of which the comments stay
 
         self.uses_runtime = False
         self.consumed: set[ast.AST] = set()  # the parts of markers that the output no longer has

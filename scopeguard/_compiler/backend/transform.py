@@ -130,6 +130,12 @@ class _Transformer(PlainTransformer):
             self._nodes[statement] = self._without_removals(statement, each)
 
     def _without_removals(self, statement: Any, node: Any) -> list[Line]:
+        if statement in self._plan.dropped:
+            above = self._above.get(statement, [])
+            if statement not in self._edits and not any(line.comment for line in above):
+                above.clear()
+            comment = node.trailing_whitespace.comment
+            return [cst.EmptyLine(comment=comment)] if comment else []
         if not (parts := self._plan.removals.get(statement)):
             return [node]
         if isinstance(node, cst.FunctionDef):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from scopeguard._compiler import limits
 from scopeguard._compiler.checks.borrows import borrow_diagnostics
 from scopeguard._compiler.checks.ignores import reported
+from scopeguard._compiler.checks.leaks import leak_diagnostics
 from scopeguard._compiler.checks.owners import owner_diagnostics
 from scopeguard._compiler.checks.promises import promise_diagnostics
 from scopeguard._compiler.checks.rebinding import rebinding_diagnostics
@@ -17,6 +18,8 @@ from scopeguard._settings import Settings
 def diagnose(module: Module, settings: Settings, everything: bool = False) -> list[Diagnostic]:
     """In source order. `check` asks for `everything`: plain code too, and what is only a guess."""
     found = borrow_diagnostics(module, everything)
+    if everything:
+        found += leak_diagnostics(module)
     if "scopeguard" in module.imported_packages and not limits.why_too_deep(module):
         with limits.room_to_recurse(module.index.depth):
             found += _marker_diagnostics(module)

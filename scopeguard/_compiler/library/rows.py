@@ -36,12 +36,14 @@ Role = Literal[
     "expects_failure",  # what it runs or encloses is meant to raise
     "fails",  # it raises in practice, and not only in principle
     "parses",  # it fails too, if it is given text from outside
+    "gives_text",  # from outside the program
     "awaitable",  # the call does nothing until it is awaited
     "waits",  # afterwards, any work that was started may have finished
     # Decorators and base classes
     "makes_manager",  # of a generator, which is then always resumed
     "makes_property",
     "makes_record",  # the constructor keeps each field
+    "plain_base",  # it ends nothing that a subclass stores
     "caches",
     "keeps_function",  # the decorated function still does what its body says
     "transparent",  # and it runs no code around a call
@@ -96,7 +98,11 @@ class Kind:
     with_ends: bool = True  # false where `with` commits or unlocks, and leaves it usable
     must_end: bool = True  # false where to drop it is no leak
     must_end_given: str = ""  # and so it is, unless this dotted name was among the arguments
+    starts_idle: bool = False  # it holds nothing until a method in `needs` or `failing` is called
     discharges: Names = frozenset()  # after one of these methods or attributes, it is none either
+    # What `check --fix` may do. With "finally" it may call a method in `ends` after a failure. With
+    # the others, that may be called twice, and is all that `with`, or `closing`, would do.
+    fix: Literal["", "finally", "with", "closing"] = ""
     collector_ends: bool = False  # to drop it ends what was made from it, and what it owns
     acquires: Names = frozenset()  # for a lock: it has to be ended only after one of these
     detaches: Names = frozenset()  # afterwards it no longer ends what it held

@@ -1,0 +1,230 @@
+"""Follows one obligation along every path of a body, from where it begins until it is settled."""
+
+import ast
+from functools import cached_property
+
+from scopeguard._compiler.checks.leaks import failures
+from scopeguard._compiler.checks.leaks.branches import Branches
+from scopeguard._compiler.checks.leaks.evaluation import Evaluation, Settled, is_captured
+from scopeguard._compiler.checks.leaks.obligations import (
+    Callees,
+    Holding,
+    Loss,
+    Obligation,
+    Outcome,
+    is_within,
+    spelling,
+    start,
+)
+from scopeguard._compiler.semantic.control import graph_in
+from scopeguard._compiler.semantic.graph import Action, Edge, EdgeKind, Step
+from scopeguard._compiler.semantic.graph_steps import (
+    assigned_targets,
+    bound_names,
+    bound_target,
+    deleted_names,
+    evaluated,
+)
+from scopeguard._compiler.semantic.namespaces import Namespace
+from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
+from scopeguard._compiler.syntax.statements import DEFINITIONS
+
+State = frozenset[Holding]
+
+_ENTERED = "with"  # holds what `as` is about to bind; no variable can have this name
+_MOST_HOLDINGS = 64
+
+
+def follow(body: Namespace, obligation: Obligation, callees: Callees) -> Outcome:
+    graph, paths = graph_in(body), _Paths(body, obligation, callees)
+    first = _step_of(body, obligation.call) if obligation.call else graph.start
+    holders = frozenset([] if obligation.call else [(obligation.holder or "", obligation.handle)])
+    if first is None or is_captured(body, obligation.holder or ""):
+        return Outcome(escapes={body.node})
+    holding = Holding(holders, is_idle=obligation.handle.kind.starts_idle)
+    states = solve_forwards(graph, paths, frozenset({holding}), first)
+    for way_out in (graph.returned, graph.raised):
+        for holding in states.get(way_out, ()):
+            if holding.holders and holding.error != failures.EXPECTED:
+                paths.outcome.losses.append(Loss(holding, body.node))
+    return paths.outcome
+
+
+def _step_of(body: Namespace, call: ast.Call) -> Step | None:
+    graph = graph_in(body)
+    around = (each for each in body.module.ancestors(call) if isinstance(each, ast.stmt))
+    steps = graph.steps if isinstance(body.node, ast.Lambda) else graph.steps_of(next(around))
+    # In a `finally`, the last copy is the one that runs when nothing has gone wrong.
+    for step in reversed(steps):
+        if any(is_within(call, each) for each in evaluated(step)):
+            return step
+    return None
+
+
+class _Paths(Dataflow[State]):
+    def __init__(self, body: Namespace, obligation: Obligation, callees: Callees) -> None:
+        self.outcome = Outcome()
+        self._body = body
+        self._obligation = obligation
+        self._callees = callees
+        self._branches = Branches(body, obligation.call)
+        # What each holding was left as by the latest step, which the solver may now interrupt.
+        self._latest: dict[Holding, Holding] = {}
+
+    def join(self, first: State, second: State) -> State:
+        """Of the paths that differ only in how they came here, the earliest stands for all."""
+        kept: dict[Holding, Holding] = {}
+        for each in sorted(first | second, key=_earliness):
+            kept.setdefault(each._replace(way=None), each)
+        if len(kept) > _MOST_HOLDINGS:
+            return first
+        return frozenset(kept.values())
+
+    def transfer(self, step: Step, state: State) -> State | None:
+        self._latest = {}
+        found = set()
+        for before in state:
+            evaluation = Evaluation(
+                self._body, self._obligation, before, self.outcome, self._callees
+            )
+            try:
+                self._run(step, evaluation)
+            except Settled:
+                continue
+            after = before._replace(holders=frozenset(evaluation.holders.items()))
+            after = after._replace(loan=evaluation.loan, is_idle=evaluation.is_idle)
+            self._latest[before] = after
+            if not after.holders or (evaluation.is_reacquired and self._obligation.is_lock):
+                self.outcome.losses.append(Loss(after._replace(holders=before.holders), step.statement))
+            elif self._is_way_out(step):
+                found.add(after._replace(way=step.node, error=None))
+            elif evaluation.is_touched and not (step.leaving or after.has_failed):
+                found.add(after._replace(way=None))
+            else:
+                found.add(after)
+        return frozenset(found) or None
+
+    def _is_way_out(self, step: Step) -> bool:
+        if isinstance(step.node, (ast.Break, ast.Continue)) and self._obligation.call:
+            return is_within(self._obligation.call, step.loops[-1]) if step.loops else False
+        return isinstance(step.node, ast.Return)
+
+    def _run(self, step: Step, evaluation: Evaluation) -> None:
+        node = step.node
+        if step.action is Action.RUN:
+            self._run_statement(node, evaluation)
+        elif step.action is Action.ITERATE:
+            evaluation.iterate(node.iter)
+        elif step.action is Action.ENTER:
+            if handle := evaluation.value(node.context_expr):
+                if handle.owns and (handle.kind.with_ends or self._obligation.is_lock):
+                    raise evaluation.end(node.context_expr)
+                evaluation.holders[_ENTERED] = handle
+        elif step.action is Action.BIND and (target := bound_target(step)):
+            is_with = isinstance(node, ast.withitem)
+            evaluation.assign(target, evaluation.holders.pop(_ENTERED, None) if is_with else None)
+            return
+        elif step.action is Action.SUBJECT and evaluation.value(node.subject):
+            raise evaluation.escape(node)
+        elif step.action in (Action.TEST, Action.FAIL):
+            for each in evaluated(step):
+                assert isinstance(each, ast.expr)
+                evaluation.value(each)
+        if step.action is not Action.START and not assigned_targets(node):
+            for name in bound_names(step) + deleted_names(step):
+                evaluation.holders.pop(name, None)
+
+    def _run_statement(self, statement: ast.stmt, evaluation: Evaluation) -> None:
+        match statement:
+            case ast.Expr(value):
+                evaluation.value(value, is_dropped=True)
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+                for target, each in zip(targets, list(map(evaluation.value, values)), strict=True):
+                    evaluation.assign(target, each)
+            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+                handle = evaluation.value(value)
+                for target in assigned_targets(statement):
+                    evaluation.assign(target, handle)
+            case ast.Return(ast.expr() as value):
+                if handle := evaluation.value(value):
+                    if not handle.owns or evaluation.loan:
+                        raise evaluation.escape(statement)
+                    self.outcome.returns[statement] = handle
+                    raise Settled
+            case _ if isinstance(statement, DEFINITIONS):
+                evaluation.define(statement)
+            case ast.AugAssign() | ast.Raise():
+                if evaluation.parts(statement):
+                    raise evaluation.escape(statement)
+
+    def interrupted(self, step: Step, before: State, after: State | None) -> State | None:
+        held = [(each, left) for each, left in self._latest.items() if each.holders]
+        if self._obligation.call is None:
+            # A summary has to see what the handlers do, whatever leads to them.
+            return frozenset(each for each, _ in held) or None
+        failure = self._failure(step, before) if held else None
+        if failure is None or failure.error in failures.IMPOSSIBLE:
+            return None
+        found = set()
+        for each, left in held:
+            way, failed = failure.operation, left._replace(error=failure.error, has_failed=True)
+            if isinstance(way, ast.Raise):
+                is_again = way.exc is None and each.has_failed and each.way
+                found.add(failed._replace(way=each.way if is_again else way))
+            elif not each.has_failed:  # one failure at a time
+                found.add(failed._replace(holders=each.holders, way=way))
+        return frozenset(found) or None
+
+    def _failure(self, step: Step, state: State) -> failures.Failure | None:
+        if isinstance(step.node, ast.Raise):
+            return failures.Failure(step.node, failures.raised_by(self._body, step.node))
+        if step.leaving or step.action is Action.FAIL:
+            return None
+        parts = evaluated(step)
+        found = list(failures.failures_in(self._body, parts))
+        holders = {name: handle for each in state for name, handle in each.holders}
+        calls = [each for each in failures.parts_run_now(parts) if isinstance(each, ast.Call)]
+        for call in calls:
+            if isinstance(call.func, ast.Attribute):
+                handle = holders.get(spelling(call.func.value) or "")
+                if error := failures.error_of_method(handle and handle.kind, call.func.attr):
+                    found.append(failures.Failure(call, error))
+        if found:
+            return min(found, key=lambda each: each.error == failures.ROUTINE)
+        # The handlers of a `try` that was entered with the resource are meant for its calls.
+        if calls and self._tries_around(step.statement) - self._tries_around_acquisition:
+            return failures.Failure(calls[0], failures.EXPECTED)
+        return None
+
+    def _tries_around(self, node: ast.AST) -> set[ast.AST]:
+        around = self._body.module.ancestors(node)
+        tries = (each for each in around if isinstance(each, ast.Try) and each.handlers)
+        return {each for each in tries if is_within(node, each.body[0], each.body[-1])}
+
+    @cached_property
+    def _tries_around_acquisition(self) -> set[ast.AST]:
+        return self._tries_around(self._obligation.call or self._body.node)
+
+    def along(self, step: Step, edge: Edge, state: State) -> State | None:
+        if step.action is Action.TEST:
+            taking = (e for e in state if self._branches.can_take(step, edge, dict(e.holders)))
+            return frozenset(taking) or None
+        if step.action is Action.CATCH:
+            return frozenset(filter(None, (self._tried(step, edge, e) for e in state))) or None
+        if edge.kind is EdgeKind.SWALLOW:
+            return frozenset(each._replace(error=None) for each in state)
+        return state
+
+    def _tried(self, step: Step, edge: Edge, holding: Holding) -> Holding | None:
+        """A holding as it enters a handler, or as it passes one by."""
+        handler, error = step.node, holding.error or failures.UNNAMED
+        if edge.kind is EdgeKind.TRUE:
+            fits = failures.may_catch(self._body, handler, error)
+            return holding._replace(error=None) if fits else None
+        is_last = handler is vars(step.statement)["handlers"][-1]
+        is_presumed = is_last and error in (failures.UNNAMED, failures.ROUTINE, failures.EXPECTED)
+        return None if is_presumed or failures.must_catch(self._body, handler, error) else holding
+
+
+def _earliness(holding: Holding) -> tuple[bool, tuple[int, int]]:
+    return (False, start(holding.way)) if holding.way else (True, (0, 0))

@@ -1,0 +1,178 @@
+"""Finds each acquisition of a module, and decides from its outcome whether and how it leaks."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from scopeguard._compiler.checks.leaks import fields
+from scopeguard._compiler.checks.leaks.failures import ROUTINE
+from scopeguard._compiler.checks.leaks.obligations import (
+    Fate,
+    Loss,
+    Obligation,
+    Outcome,
+    is_within,
+    start,
+)
+from scopeguard._compiler.checks.leaks.ownership import acquired_by, lock_taken_by, outcome_of
+from scopeguard._compiler.checks.leaks.sites import possible_acquisitions
+from scopeguard._compiler.semantic.control import graph_in
+from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
+from scopeguard._compiler.semantic.values import has_role, kind_of
+from scopeguard._compiler.syntax.statements import COMPREHENSIONS, WITHS
+
+_CONSTRUCTORS = ("__init__", "__post_init__", "__enter__", "__aenter__")
+_MOST_STEPS = 100_000  # that one body's obligations may follow between them
+
+
+class Leaking(Enum):
+    """In the order in which we prefer to report them."""
+
+    UNAWAITED = "SG505"
+    NEVER_ENDED = "SG501"
+    NEGLECTED_FIELD = "SG506"
+    ON_A_WAY_OUT = "SG502"
+    OVERWRITTEN = "SG504"
+    ON_FAILURE = "SG503"
+
+
+class Leak(NamedTuple):
+    leaking: Leaking
+    place: ast.AST | None  # the way out; None for the end of the body
+    body: Namespace
+    obligation: Obligation
+    outcome: Outcome
+
+
+def find_leaks(module: Module) -> Iterator[Leak]:
+    steps: Counter[Namespace] = Counter()
+    for call in possible_acquisitions(module):
+        parent = module.parent(call)
+        body = namespace = namespace_of(module, call)
+        is_awaited = isinstance(parent, ast.Await)
+        handles = acquired_by(namespace, call, is_awaited=is_awaited)
+        obligations = [Obligation(each, call) for each in handles]
+        if not handles and (lock := lock_taken_by(namespace, call)):
+            obligations = [lock]
+        elif not handles or (isinstance(parent, ast.withitem) and handles[0].kind.with_ends):
+            continue
+        while isinstance(body.node, COMPREHENSIONS):
+            body = body.outer
+        steps[body] += len(graph_in(body).steps)
+        if steps[body] <= _MOST_STEPS and not _is_meant_to_fail(body, call):
+            leaks = (_verdict(body, each) for each in obligations)
+            if leak := next(filter(None, leaks), None):
+                yield leak
+
+
+def _is_meant_to_fail(body: Namespace, call: ast.Call) -> bool:
+    for node in body.module.ancestors(call):
+        around = [each.context_expr for each in node.items] if isinstance(node, WITHS) else [node]
+        calls = (each for each in around if isinstance(each, ast.Call))
+        if any(has_role(body, each, "expects_failure") for each in calls):
+            return True
+    return False
+
+
+def _verdict(body: Namespace, obligation: Obligation) -> Leak | None:
+    outcome = outcome_of(body, obligation)
+    found = [*_losses(body, obligation, outcome), *_in_class(body, obligation, outcome)]
+    if outcome.unawaited:
+        found.append((Leaking.UNAWAITED, outcome.unawaited))
+    if obligation.is_lock and _is_never_released(body, obligation):
+        found.append((Leaking.NEVER_ENDED, None))
+    if not found:
+        return None
+    order = list(Leaking)
+    leaking, place = min(found, key=lambda e: (order.index(e[0]), not e[1], e[1] and start(e[1])))
+    return Leak(leaking, place, body, obligation, outcome)
+
+
+Found = tuple[Leaking, ast.AST | None]
+
+
+def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterator[Found]:
+    is_ever_settled = outcome.fate is not Fate.BORROWS
+    for loss in outcome.losses:
+        holding, is_at_exit = loss.holding, loss.place is body.node
+        place = holding.way if is_at_exit else holding.way or loss.place
+        if holding.is_idle or (holding.error == ROUTINE and _is_plain_file(obligation, outcome)):
+            continue
+        if obligation.is_lock and not is_at_exit and not isinstance(place, ast.Continue):
+            continue  # a semaphore may be taken many times
+        if holding.loan and not (place and outcome.is_ended_after(holding.loan, place)):
+            continue
+        if is_at_exit and not obligation.is_lock and _is_still_kept(body, loss):
+            continue
+        is_elsewhere = not is_within(obligation.call, loss.place)
+        if holding.error and not isinstance(place, ast.Raise):
+            if is_ever_settled:
+                yield Leaking.ON_FAILURE, place
+        elif holding.holders and not is_at_exit and not is_ever_settled and is_elsewhere:
+            yield Leaking.OVERWRITTEN, loss.place
+        elif not (is_ever_settled or holding.error):
+            yield Leaking.NEVER_ENDED, holding.way if is_at_exit else loss.place
+        elif not is_ever_settled:
+            continue  # it may be meant to last until the process ends
+        elif is_at_exit or isinstance(place, (ast.Continue, ast.Break)):
+            is_jump = place is None or isinstance(place, ast.stmt)
+            yield Leaking.ON_A_WAY_OUT if is_jump else Leaking.ON_FAILURE, place
+        elif holding.has_failed and not isinstance(place, ast.stmt):
+            yield Leaking.ON_FAILURE, place
+        else:
+            yield Leaking.OVERWRITTEN, loss.place
+
+
+def _is_plain_file(obligation: Obligation, outcome: Outcome) -> bool:
+    """Whether it is opened, read or written, and closed. That seldom fails, and harms little."""
+    is_handed_over = outcome.returns or outcome.fields
+    return "stream" in obligation.handle.kind.traits and not is_handed_over
+
+
+def _is_still_kept(body: Namespace, loss: Loss) -> bool:
+    """Whether an object holds it that somebody can still close."""
+    if not any("." in name for name, _ in loss.holding.holders):
+        return False
+    is_constructor = getattr(body.node, "name", "") in _CONSTRUCTORS
+    return not (loss.holding.error and is_constructor and not body.outer.method("__del__"))
+
+
+def _in_class(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterator[Found]:
+    if len(outcome.fields) != 1 or obligation.is_lock:
+        return
+    (field,) = outcome.fields
+    uses = fields.uses_of_field(body.outer, field, obligation.handle.kind)
+    if uses is None:
+        return
+    for each in uses:
+        if each.unawaited and len([other for other in uses if other.endings]) == 1:
+            yield Leaking.UNAWAITED, each.unawaited
+    is_elsewhere = outcome.endings or outcome.escapes or outcome.returns or outcome.sequels
+    if not is_elsewhere and fields.is_neglected(uses, body.outer):
+        yield Leaking.NEGLECTED_FIELD, None
+
+
+def _is_never_released(body: Namespace, obligation: Obligation) -> bool:
+    """Whether it is certainly a lock, and the module only ever takes it."""
+    assert obligation.call and isinstance(obligation.call.func, ast.Attribute)
+    lock, module = obligation.call.func.value, body.module
+    if kind_of(body, lock) is None or not isinstance(module.parent(obligation.call), ast.Expr):
+        return False
+    sources = body.sources(lock)
+    if not sources or any(home.module is not module for _, home in sources):
+        return False
+    if body.node is module.tree or len(list(body.statements())) == 1:
+        return False
+    name = getattr(lock, "attr", None) or getattr(lock, "id", None)
+    by_type = module.index.by_type
+    mentions = [each for each in by_type.get(ast.Attribute, ()) if each.attr == name]
+    mentions += [each for each in by_type.get(ast.Name, ()) if each.id == name]
+    return all(
+        isinstance(each.ctx, ast.Store)
+        or isinstance(module.parent(each), ast.withitem)
+        or getattr(module.parent(each), "attr", None) in obligation.handle.kind.acquires
+        for each in mentions
+    )

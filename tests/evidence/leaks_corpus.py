@@ -1,0 +1,65 @@
+"""The packages that the leak checker is measured on: fetched by name, unpacked, never installed."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import tomllib
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+from scopeguard._compiler.collector import collector_held_back
+from scopeguard._compiler.session import Session
+from scopeguard._compiler.syntax.source import SourceError
+from scopeguard._settings import Settings
+
+DATA = Path(__file__).with_name("leaks_data")
+CACHE = Path(os.environ.get("LEAKS_CACHE") or Path(tempfile.gettempdir(), "scopeguard-leaks"))
+# Tests and copies of other projects are not what a package ships as its own.
+LEFT_OUT = {"test", "tests", "testing", "_vendor", "vendor", "vendored", "_vendored", "third_party"}
+
+
+class Package(NamedTuple):
+    name: str
+    version: str
+
+    def __str__(self):
+        return f"{self.name}=={self.version}"
+
+    def unpacked(self):
+        """The folder that holds the Python files of its wheel."""
+        folder = CACHE / "corpus" / f"{self.name}-{self.version}"
+        if not folder.exists():
+            with tempfile.TemporaryDirectory() as scratch:
+                pip("download", "--no-deps", "--only-binary=:all:", "--dest", scratch, str(self))
+                with zipfile.ZipFile(next(Path(scratch).iterdir())) as wheel:
+                    sources = [name for name in wheel.namelist() if name.endswith(".py")]
+                    wheel.extractall(folder, sources)
+        return folder
+
+    def files(self):
+        folder = self.unpacked()
+        every = sorted(folder.rglob("*.py"))
+        return [file for file in every if LEFT_OUT.isdisjoint(file.relative_to(folder).parts)]
+
+
+def pip(*arguments):
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *map(str, arguments)], check=True)
+
+
+def packages(part):
+    names = tomllib.loads((DATA / "corpus.toml").read_text(encoding="utf-8"))[part]
+    return [Package(*each.split("==")) for each in names.split()]
+
+
+def leaks_in(folder, files):
+    """Each file that has a leak, with the diagnostic."""
+    session = Session(Settings(select=("SG5",)), [str(folder)])
+    with collector_held_back():
+        for file in files:
+            try:
+                found = session.check(file)
+            except SourceError:
+                continue  # a template, or code for another Python
+            yield from ((file, each) for each in found if each.code.startswith("SG5"))

@@ -1,0 +1,106 @@
+"""How many of 100 random findings are real, for us and for ruff's SIM115 and pylint's R1732.
+
+The sample is the 100 findings whose places hash lowest, so a change to the checker changes few of
+them. A sampled finding with no label in `leaks_data/` is printed, and fails the run.
+"""
+
+import argparse
+import csv
+import hashlib
+import json
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.evidence.leaks_corpus import DATA, leaks_in, packages
+
+SAMPLE_SIZE = 100
+
+
+class Finding(NamedTuple):
+    package: str
+    file: str
+    line: int
+    code: str
+
+    @property
+    def place(self):
+        return f"{self.package} {self.file}:{self.line}"
+
+
+def ours(package):
+    for file, each in leaks_in(package.unpacked(), package.files()):
+        yield file, each.location.line, each.code
+
+
+def ruff(package):
+    options = "check --isolated --no-cache --ignore-noqa --select SIM115 --output-format json"
+    for each in _json_from("ruff", options, package.files()):
+        if each["code"] == "SIM115":
+            yield each["filename"], each["location"]["row"], "SIM115"
+
+
+def pylint(package):
+    # It reports nothing in a file that has none of these words, and takes long to say so.
+    words = b"open Open acquire start File Pool Temporary".split()
+    files = [each for each in package.files() if any(map(each.read_bytes().__contains__, words))]
+    options = "--disable=all --enable=R1732 --persistent=n --output-format=json"
+    for each in _json_from("pylint", options, files) if files else ():
+        if each["message-id"] == "R1732":
+            yield Path(each["path"]).absolute(), each["line"], "R1732"
+
+
+def _json_from(tool, options, files):
+    command = [sys.executable, "-m", tool, *options.split(), *files]
+    return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+
+
+TOOLS = {"scopeguard": ours, "ruff": ruff, "pylint": pylint}
+
+
+def findings(tool, part):
+    return [
+        Finding(str(package), Path(file).relative_to(package.unpacked()).as_posix(), line, code)
+        for package in packages(part)
+        for file, line, code in TOOLS[tool](package)
+    ]
+
+
+def sampled(found):
+    by_place = {each.place: each for each in found}
+    order = sorted(by_place, key=lambda place: hashlib.sha256(place.encode()).digest())
+    return [by_place[place] for place in order[:SAMPLE_SIZE]]
+
+
+def labels():
+    with (DATA / "labels.tsv").open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader((line for line in file if line[0] != "#"), delimiter="\t")
+        return {row["place"]: row["label"] for row in rows}
+
+
+def report(tool, found):
+    """Prints a row of the table, and says whether every sampled finding has a label."""
+    sample, known = sampled(found), labels()
+    real = Counter(each.code for each in sample if known.get(each.place) == "real")
+    codes = sorted(Counter(each.code for each in sample).items())
+    by_code = ", ".join(f"{code} {real[code]} of {count}" for code, count in codes)
+    print(f"| {tool} | {len(found)} | {real.total()} of {len(sample)} | {by_code} |")
+    unread = [each for each in sample if each.place not in known]
+    for each in unread:
+        print("no label:", each.place, each.code, file=sys.stderr)
+    return not unread
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", default="second")
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    arguments = parser.parse_args()
+    print("| Tool | Findings | Real, in the sample | By code |\n|---|--:|--:|---|")
+    return not all([report(each, findings(each, arguments.part)) for each in arguments.tools])  # noqa: C419
+
+
+if __name__ == "__main__":
+    sys.exit(main())

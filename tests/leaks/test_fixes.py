@@ -1,0 +1,67 @@
+"""What `check --fix` writes, what it leaves alone, and that fixed code behaves."""
+
+import pytest
+
+from scopeguard._compiler.session import Session
+from scopeguard._compiler.syntax.source import Source
+from scopeguard._settings import Settings
+from tests.leaks import cases
+
+CASES = list(cases.read("fixes"))
+
+
+def each(is_fixed):
+    chosen = [case for case in CASES if (": none: " not in case.title) == is_fixed]
+    return pytest.mark.parametrize("case", chosen, ids=lambda case: case.title)
+
+
+def fixed(text, settings=None, **options):
+    return Session(settings or Settings()).fixed(Source(text, cases.PATH), **options).text
+
+
+@each(True)
+def test_a_fix_ends_the_leak(case):
+    before, after = case.text.split("---\n")
+    assert all(leak.fix for leak in cases.leaks(before))
+    assert fixed(before) == cases.IMPORTS + after
+    assert cases.leaks(cases.IMPORTS + after) == []
+
+
+@each(False)
+def test_an_unsafe_fix_is_neither_offered_nor_made(case):
+    leaks = cases.leaks(case.text)
+    assert len(leaks) >= case.text.count("\ndef ")
+    assert [leak for leak in leaks if leak.fix] == []
+    assert fixed(case.text) == case.text
+
+
+TWO = "def f(p):\n    return open(p).read()\ndef g(p):\n    return open(p).read(){}\n"
+
+
+def test_one_finding_can_be_fixed_alone():
+    text = TWO.format("")
+    assert [line for _, line in cases.found(fixed(text, only=cases.leaks(text)[1]))] == [
+        "return open(p).read()"
+    ]
+    assert fixed(text, only=cases.leaks(text)[1]).startswith("def f(p):\n    return open")
+
+
+def test_what_is_ignored_is_not_fixed():
+    assert fixed(TWO.format("  # scopeguard: ignore[SG501]")).count("with") == 1
+    assert fixed(TWO.format(""), Settings(ignore=("SG5",))) == TWO.format("")
+    assert fixed(TWO.format(""), Settings(select=("SG1",))) == TWO.format("")
+
+
+def test_closing_is_imported_below_the_docstring_and_future_imports():
+    head = '#!/usr/bin/env python\n"""Stock."""\nfrom __future__ import annotations\n'
+    body = "import sqlite3\ndef f(p):\n    with sqlite3.connect(p) as db:\n        db.commit()\n"
+    assert fixed(head + body).startswith(f"{head}from contextlib import closing\nimport sqlite3\n")
+    assert fixed(f"{body}closing = 5\n") == f"{body}closing = 5\n"
+
+
+def test_the_encoding_line_ends_and_tabs_stay():
+    data = "# coding: latin-1\r\ndef f(p):\r\n\treturn 'é' + open(p).read()\r\n".encode("latin-1")
+    result = Session(Settings()).fixed(Source.from_bytes(data, cases.PATH))
+    assert result.encode() == data.replace(
+        b"\treturn", b"\twith open(p) as file:\r\n\t\treturn"
+    ).replace(b"open(p).read", b"file.read")
