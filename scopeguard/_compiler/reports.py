@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-SiteKind = Literal["scope", "owner", "view", "region", "loop", "change"]
+SiteKind = Literal["scope", "owner", "view", "region", "loop", "change", "fusion"]
 
 
 class Location(NamedTuple):

@@ -57,7 +57,7 @@ class Plan:
         self.expression_edits: defaultdict[ast.expr, list[Code]] = defaultdict(list)
         self.wraps: list[Wrap] = []
         self.removals: defaultdict[ast.stmt, list[ast.expr | ast.alias]] = defaultdict(list)
-        self.dropped: set[ast.stmt] = set()  # simple ones in an edit, of which the comments stay
+        self.dropped: set[ast.stmt] = set()
 
         self.uses_runtime = False
         self.consumed: set[ast.AST] = set()  # the parts of markers that the output no longer has
@@ -129,6 +129,10 @@ class Plan:
         """Take a decorator from a definition, or a name from an import. Its comments stay."""
         self.consume(part)
         self.removals[statement].append(part)
+
+    def drop(self, statement: ast.stmt) -> None:
+        """Where an edit places this simple statement, only the comments around it are written."""
+        self.dropped.add(statement)
 
     def consume(self, marker: ast.AST) -> None:
         """Note that the output no longer has this code, so that it may not need its import."""

@@ -62,7 +62,8 @@ def _fix(plan: Plan, repair: Repair) -> None:
             plan.replace(statement, _block(plan, both, _closing(plan, resource), statement.body))
         case Form.WITH | Form.CLOSING:
             manager = _closing(plan, resource) if repair.form is Form.CLOSING else resource
-            plan.dropped.update([statement, *ending])
+            for each in (statement, *ending):
+                plan.drop(each)
             plan.replace([statement, *covered, *ending], _block(plan, repair, manager, covered))
 
 

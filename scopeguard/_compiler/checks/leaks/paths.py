@@ -95,7 +95,9 @@ class _Paths(Dataflow[State]):
             after = after._replace(loan=evaluation.loan, is_idle=evaluation.is_idle)
             self._latest[before] = after
             if not after.holders or (evaluation.is_reacquired and self._obligation.is_lock):
-                self.outcome.losses.append(Loss(after._replace(holders=before.holders), step.statement))
+                self.outcome.losses.append(
+                    Loss(after._replace(holders=before.holders), step.statement)
+                )
             elif self._is_way_out(step):
                 found.add(after._replace(way=step.node, error=None))
             elif evaluation.is_touched and not (step.leaving or after.has_failed):
