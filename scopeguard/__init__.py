@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         set_region_cap,
         trim_regions,
     )
+    from scopeguard._runtime.regions.comparison import compare
     from scopeguard._runtime.scopes import affine, noraise, scoped, suppressed
     from scopeguard._runtime.watching import guarded
 
@@ -42,6 +43,7 @@ __all__ = [
     "RegionStats",
     "ScopeError",
     "affine",
+    "compare",
     "drop",
     "enable",
     "guarded",

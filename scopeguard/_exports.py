@@ -13,6 +13,7 @@ HOMES = {
     ),
     "_runtime.owners": ("drop", "move", "own"),
     "_runtime.regions": ("RegionStats", "region", "region_stats", "set_region_cap", "trim_regions"),
+    "_runtime.regions.comparison": ("compare",),
     "_runtime.scopes": ("affine", "noraise", "scoped", "suppressed"),
     "_runtime.watching": ("guarded",),
 }

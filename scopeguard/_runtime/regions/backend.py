@@ -9,12 +9,12 @@ __all__ = ["arena"]
 _mode = os.environ.get("SCOPEGUARD_REGIONS") or "1"
 
 if _mode == "0":
-    import scopeguard._runtime.regions.inert as arena
+    from scopeguard._runtime.regions import inert as arena
 else:
     try:
-        import scopeguard._runtime.regions._arena as arena  # type: ignore[no-redef]
+        from scopeguard._runtime.regions import _arena as arena  # type: ignore[no-redef]
     except ImportError:
-        import scopeguard._runtime.regions.inert as arena
+        from scopeguard._runtime.regions import inert as arena
 
 if _limit := memory_limit():
     arena.set_cap(min(arena.set_cap(0), _limit // 16))
