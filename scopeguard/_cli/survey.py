@@ -6,7 +6,7 @@ from typing import TypeVar
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, complain, with_progress
 from scopeguard._cli.files import python_files
 from scopeguard._cli.translating import Translator
-from scopeguard._compiler.pipeline import Translation
+from scopeguard._compiler.session import Translation
 from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._settings import Settings
 

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scopeguard._cli.console import complain
-from scopeguard._compiler.pipeline import Translation
-from scopeguard._compiler.session import Session
+from scopeguard._compiler.session import Session, Translation
 from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._importer.origins import is_unknown
 from scopeguard._settings import Settings, Treatment, is_within
@@ -51,6 +50,8 @@ class Translator:
         # CPython reports some failed allocations as a SystemError.
         except (MemoryError, RecursionError, SystemError) as error:
             cause = f"the compiler ran out of memory or stack ({type(error).__name__})"
+        except ImportError as error:  # libcst is loaded on first use, which takes memory too
+            cause = f"the compiler could not be loaded: {error}"
         else:
             return translation
         raise SourceError(source.path, cause, kind="exhausted")  # now that the trees are freed

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from scopeguard._cli.encoding import encoded_like
 from scopeguard._cli.matching import LineMatcher
-from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._terminal import printable
 
@@ -78,13 +77,3 @@ def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
         else:
             yield mark + line + b"\n"
             yield b"\\ No newline at end of file\n"
-
-
-def unified_diff(translation: Translation) -> Iterator[str]:
-    source = translation.source
-    if translation.changed:
-        for line in _patch(
-            os.fsencode(source.path), source.text.encode(), translation.text.encode()
-        ):
-            text = os.fsdecode(line).rstrip("\r\n")
-            yield printable(text) + os.fsdecode(line)[len(text) :]

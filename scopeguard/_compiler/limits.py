@@ -1,5 +1,6 @@
 """The largest and deepest modules that we rewrite. Past these a module stays as written."""
 
+import mmap
 import sys
 import threading
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ MAX_CHARACTERS = 10_000_000
 # compile a tree object of much more than 750.
 MAX_DEPTH = 600
 
+_LIBCST_BYTES_PER_CHARACTER = 800  # the most that we have measured; ordinary code takes 300
 _ORDINARY_DEPTH = 60
 _FRAMES_PER_LEVEL = 12
 _recursion_limit_lock = threading.RLock()
@@ -28,6 +30,16 @@ def why_too_deep(module: Module) -> str | None:
     if module.index.depth > MAX_DEPTH:
         return f"its syntax tree is more than {MAX_DEPTH} levels deep"
     return None
+
+
+def require_room_for_libcst(text: str) -> None:
+    """Raise `MemoryError` under a tight `ulimit -v`, where its parser would abort the process."""
+    if sys.platform != "win32":
+        size = (len(text) + 1) * _LIBCST_BYTES_PER_CHARACTER
+        try:
+            mmap.mmap(-1, size, mmap.MAP_PRIVATE, prot=0).close()  # addresses only, and no pages
+        except OSError:
+            raise MemoryError from None
 
 
 @contextmanager

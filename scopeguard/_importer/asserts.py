@@ -17,4 +17,4 @@ def rewriting_asserts(hook: Any, name: str, path: str) -> Finishing:
     # Without this, pytest warns that a plugin was imported before it could be rewritten.
     hook._rewritten_names[name] = Path(path)
     options = (pytest.__version__, hook.config.getini("enable_assertion_pass_hook"))
-    return Finishing(rewrite, options)
+    return rewrite, options

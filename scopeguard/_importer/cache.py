@@ -72,17 +72,22 @@ def _compiler_stamp() -> bytes:
     """
     package = sys.modules["scopeguard"]  # it offers `enable`, so importing it would be a circle
     home = os.path.dirname(package.__file__ or "")
-    files = [_file_stamps(os.path.join(home, part)) for part in ("_compiler", "_importer")]
-    return source_hash(ascii((package.__version__, MAGIC_NUMBER, files)).encode())
+    # An installer writes every file anew, so there the top ones speak for the rest.
+    is_deep = os.path.basename(os.path.dirname(home)) not in ("site-packages", "dist-packages")
+    stamps: list[object] = [package.__version__, MAGIC_NUMBER, "" if is_deep else home]
+    for part in ("_compiler", "_importer"):
+        if os.path.isdir(folder := os.path.join(home, part)):
+            stamps += sorted(_file_stamps(folder, is_deep))
+    return source_hash(marshal.dumps(stamps, 2))  # later versions depend on reference counts
 
 
-def _file_stamps(folder: str) -> list[tuple[str, int, int]]:
+def _file_stamps(folder: str, is_deep: bool) -> list[tuple[str, int, int]]:
     """Name, time and size, which is how Python itself tells that a module has changed."""
     stamps = []
-    for entry in os.scandir(folder) if os.path.isdir(folder) else ():
-        if entry.name.endswith((".py", ".toml")):
+    for entry in os.scandir(folder):
+        if (name := entry.name).endswith((".py", ".toml")):
             status = entry.stat()
-            stamps.append((entry.name, int(status.st_mtime), status.st_size))
-        elif entry.name != "__pycache__":
-            stamps += _file_stamps(entry.path)
-    return sorted(stamps)
+            stamps.append((name, int(status.st_mtime), status.st_size))
+        elif is_deep and name != "__pycache__" and entry.is_dir():
+            stamps += _file_stamps(entry.path, is_deep)
+    return stamps

@@ -6,7 +6,7 @@ from _thread import get_ident
 from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 from zipimport import zipimporter
 
 from scopeguard._importer.compiled import Compiled
@@ -24,9 +24,10 @@ _OUR_NAMES = ("scopeguard", "__scopeguard_main__")
 _TOO_EARLY = "it was imported before the hook was installed"
 
 
-class Rewritten(NamedTuple):
-    names: tuple[str, ...]  # a script has several
-    sites: dict[str, int]  # how many of each kind were lowered
+class Rewritten:
+    def __init__(self, names: tuple[str, ...], sites: dict[str, int]) -> None:
+        self.names = names  # a script has several
+        self.sites = sites  # how many of each kind were lowered
 
 
 class Finder:

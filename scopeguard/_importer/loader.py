@@ -9,26 +9,22 @@ from collections.abc import Callable
 from importlib._bootstrap import _call_with_frames_removed  # type: ignore[attr-defined]
 from importlib.machinery import SourceFileLoader
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any
 
 from scopeguard._importer.cache import CacheEntry
 from scopeguard._importer.compiled import Compiled
 from scopeguard._settings import Settings, Treatment
 
 Observer = Callable[[str, Compiled], None]  # hears the path of each module that is loaded
+# What another tool does to our tree, given the source and the path, before Python compiles it;
+# and the options that decide its result, for the cache key.
+Finishing = tuple[Callable[[Any, bytes, str], None], object]
 _compiling_threads: list[int] = []
 
 
 def is_compiling() -> bool:
     """Whether this thread is inside the compiler, whose own imports it cannot rewrite."""
     return get_ident() in _compiling_threads
-
-
-class Finishing(NamedTuple):
-    """What another tool does to our tree before Python compiles it."""
-
-    change: Callable[[Any, bytes, str], None]  # takes the tree, the source and the path
-    options: object  # that decide its result, for the cache key
 
 
 class RewritingLoader(SourceFileLoader):
@@ -49,7 +45,7 @@ class RewritingLoader(SourceFileLoader):
         self._original = original
         self._settings = settings
         self._treatment = treatment
-        self._finishing = finishing
+        self._finish, self._finish_options = finishing or (None, None)
         self._observer = observer
 
     def is_as_asked(self, settings: Settings) -> bool:
@@ -94,8 +90,8 @@ class RewritingLoader(SourceFileLoader):
             settings.library,
             settings.select,
             settings.ignore,
-            settings.ignored_in(self.path),
-            self._finishing and self._finishing.options,
+            settings.per_file_ignores and settings.ignored_in(self.path),
+            self._finish_options,
         )
         entry = CacheEntry(self.path, source, options)
         if compiled := entry.read():
@@ -107,6 +103,9 @@ class RewritingLoader(SourceFileLoader):
         else:
             entry.write(compiled)
             return compiled
+        import gc
+
+        gc.collect()  # the compiler's trees may hold the memory that Python now needs
         # A faulty file now gets Python's own error. Any other runs, as annotated code can.
         return Compiled(self.source_to_code(source, self.path), {}, [], declined=failure)
 
@@ -115,8 +114,7 @@ class RewritingLoader(SourceFileLoader):
         try:
             from scopeguard._importer.compiling import compile_module
 
-            finish = self._finishing.change if self._finishing else None
-            return compile_module(source, self.path, self._settings, self._treatment, finish)
+            return compile_module(source, self.path, self._settings, self._treatment, self._finish)
         finally:
             _compiling_threads.remove(get_ident())
 

@@ -51,7 +51,7 @@ def assert_applies(given, data, command=("rewrite", "--diff"), cwd="."):
         assert file.read_bytes() == rewritten, tool
 
 
-@pytest.mark.parametrize("command", [["rewrite", "--diff"]], ids=" ".join)
+@pytest.mark.parametrize("command", [["rewrite", "--diff"], ["diff"]], ids=" ".join)
 @pytest.mark.parametrize("way", WAYS_TO_SAVE)
 def test_however_the_file_was_saved(way, command):
     assert_applies("pkg/app.py", WAYS_TO_SAVE[way](SOURCE), command)

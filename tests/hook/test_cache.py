@@ -86,9 +86,9 @@ def test_optimisation_levels_are_kept_apart(project):
     assert printed == ["True Docs.\n", "False Docs.\n", "False None\n", "True Docs.\n"]
 
 
-@pytest.mark.parametrize("change", ["version", "edit", "new file"])
+@pytest.mark.parametrize("change", ["version", "edit", "new file", "reinstall"])
 def test_another_compiler_is_a_miss(project, shop, monkeypatch, request, change):
-    home = project.root / "checkout"
+    home = project.root / ("site-packages/scopeguard" if change == "reinstall" else "checkout")
     shutil.copytree(Path(scopeguard.__file__).with_name("_compiler"), home / "_compiler")
     monkeypatch.setattr(scopeguard, "__file__", str(home / "__init__.py"))
     request.addfinalizer(cache._compiler_stamp.cache_clear)
@@ -97,6 +97,9 @@ def test_another_compiler_is_a_miss(project, shop, monkeypatch, request, change)
     project.compiled.clear()
     if change == "version":
         monkeypatch.setattr(scopeguard, "__version__", "99")
+    elif change == "reinstall":
+        for file in home.rglob("*.py"):
+            os.utime(file, (1, 1))
     else:
         name = "guards.py" if change == "edit" else "new.py"
         (home / "_compiler/passes" / name).write_text("# changed")

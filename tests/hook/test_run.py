@@ -180,7 +180,7 @@ def test_children_and_grandchildren_are_hooked(project, method, program):
     project.write({"main.py": FAMILY, "shop.py": PLAIN, "till.py": OWNING})
     result = project.run("--guard", "shop", *program.split(), method)
     assert outcome(result)[:2] == (0, "[4, 4]\n")
-    assert "Warning" not in result.stderr
+    assert result.stderr.endswith("scopeguard: 2 LockErrors swallowed, in 1 place\n")
 
 
 def test_children_of_a_package_whose_main_is_not_run_again(project):
