@@ -220,17 +220,18 @@ def _binding_places(function: Namespace, name: str) -> list[tuple[int, int]]:
     return sorted((vars(each.node)["lineno"], vars(each.node)["col_offset"]) for each in bindings)
 
 
-def jumps_out(body: list[ast.stmt]) -> bool:
-    """Whether `return`, `break` or `continue` can leave the block."""
+def jumps_out(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Each `return`, `break` and `continue` that leaves the block."""
     statements = list(own_statements(body))
     in_loops = {
         each for loop in statements if isinstance(loop, LOOPS) for each in own_statements(loop.body)
     }
-    return any(
-        isinstance(each, ast.Return)
-        or (isinstance(each, (ast.Break, ast.Continue)) and each not in in_loops)
+    return [
+        each
         for each in statements
-    )
+        if isinstance(each, ast.Return)
+        or (isinstance(each, (ast.Break, ast.Continue)) and each not in in_loops)
+    ]
 
 
 def can_see_class(module: Module, scope: With, found: AffineClass) -> bool:

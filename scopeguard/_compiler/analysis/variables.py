@@ -1,15 +1,10 @@
-"""What several rewrites must be certain of: what a name is, who sees it, whether it is bound."""
+"""What several rewrites must be certain of: what a name is, and who can see it."""
 
 import ast
 
 from scopeguard._compiler.library import Role, Row, covers
-from scopeguard._compiler.semantic.control import graph_in
-from scopeguard._compiler.semantic.graph import Step
-from scopeguard._compiler.semantic.liveness import DefiniteBinding
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.namespaces import Namespace
-from scopeguard._compiler.semantic.solver import solve_forwards
-from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 # A definition's header counts too, since its annotations are lazy. `type X = ...` is new in 3.12.
@@ -58,22 +53,3 @@ def has_two_spellings(body: Namespace, name: str) -> bool:
     others = {*body.mentions, *scope.bindings, *scope.globals, *scope.nonlocals} - {name}
     pairs = (sorted((name, other), key=len) for other in others)
     return any(short.startswith("__") and long.endswith(short) for short, long in pairs)
-
-
-def is_bound_before(owner: Namespace, name: str, statement: ast.AST) -> bool:
-    """Whether every path to a statement, or to the definition that holds it, binds the name."""
-    module = owner.module
-    while not isinstance(statement, ast.stmt) or module.scope_of(statement) is not owner.scope:
-        statement = module.parent(statement)
-    states = _where_bound(owner, name)
-    reached = [states[step] for step in graph_in(owner).steps_of(statement) if step in states]
-    return bool(reached) and all(reached)
-
-
-@summary({})
-def _where_bound(owner: Namespace, name: str) -> dict[Step, frozenset[str]]:
-    class OneName(DefiniteBinding):  # a state with all the names of a module would be large
-        def transfer(self, step: Step, state: frozenset[str]) -> frozenset[str]:
-            return super().transfer(step, state) & {name}
-
-    return solve_forwards(graph_in(owner), OneName(), frozenset())

@@ -158,7 +158,7 @@ def _report(plan: Plan, choice: _Choice) -> None:
 def _lower_statement(
     plan: Plan, names: SharedNames, statement: With, choices: dict[ast.withitem, _Choice]
 ) -> None:
-    jumps = scopes.jumps_out(statement.body)
+    jumps = bool(scopes.jumps_out(statement.body))
     # Beyond the one block of a `with` item. A handler is always one deeper than the body.
     blocks = jumps * len(choices)
     if reason := plan.claim(statement, blocks=max(blocks, 1)):

@@ -35,11 +35,13 @@ StepBack = Callable[[Origin], Iterable[Origin]]
 def origins(namespace: Namespace, value: ast.expr, *steps: StepBack) -> Iterator[Origin]:
     """The value, and all that `steps` lead back to from it, nearest first."""
     found = [Origin(value, namespace)]
+    seen = set(found)
     for origin in found:
         yield origin
         for step in steps:
             for earlier in islice(step(origin), _MOST - len(found)):
-                if earlier not in found:
+                if earlier not in seen:
+                    seen.add(earlier)
                     found.append(earlier)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.owners.sites import OwningFunction, Use
-from scopeguard._compiler.syntax.statements import LOOPS, TRIES, WITHS, own_statements
+from scopeguard._compiler.analysis.scopes import jumps_out
+from scopeguard._compiler.syntax.statements import TRIES, WITHS
 
 
 class Resumption(NamedTuple):
@@ -34,16 +35,6 @@ def _around(function: OwningFunction, statement: ast.Return) -> Iterator[Resumpt
             if may_have_failed and child in parent.body:
                 yield from (Resumption(each.body[0], False, each) for each in parent.handlers)
             if parent.finalbody and child not in parent.finalbody:
-                yield from (Resumption(jump, False, jump) for jump in _jumps_out(parent.finalbody))
+                yield from (Resumption(jump, False, jump) for jump in jumps_out(parent.finalbody))
                 may_have_failed = True
         child = parent
-
-
-def _jumps_out(block: list[ast.stmt]) -> Iterator[ast.stmt]:
-    statements = list(own_statements(block))
-    loops = (each for each in statements if isinstance(each, LOOPS))
-    looping = {inner for loop in loops for inner in own_statements(loop.body)}
-    for statement in statements:
-        leaves_loop = isinstance(statement, (ast.Break, ast.Continue)) and statement not in looping
-        if leaves_loop or isinstance(statement, ast.Return):
-            yield statement

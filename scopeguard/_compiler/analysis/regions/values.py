@@ -86,6 +86,8 @@ class Holdings(Dataflow[State]):
             self._states = solve_forwards(self._graph, self, {})
 
     def join(self, first: State, second: State) -> State:
+        if first == second:
+            return first
         return first | {name: first.get(name, holds) | holds for name, holds in second.items()}
 
     def transfer(self, step: Step, state: State) -> State:

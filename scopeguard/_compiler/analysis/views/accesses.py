@@ -7,11 +7,16 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.variables import is_bound_before, may_run_later
+from scopeguard._compiler.analysis.variables import may_run_later
 from scopeguard._compiler.analysis.views.evidence import holds_view
 from scopeguard._compiler.semantic.bindings import Binding
+from scopeguard._compiler.semantic.control import graph_in
+from scopeguard._compiler.semantic.graph import Step
+from scopeguard._compiler.semantic.liveness import DefiniteBinding
 from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.semantic.namespaces import namespace_of
+from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
+from scopeguard._compiler.semantic.solver import solve_forwards
+from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.syntax.statements import (
     COMPREHENSIONS,
     DEFINITIONS,
@@ -57,7 +62,7 @@ def host_of(module: Module, access: Access) -> ast.stmt | NoHost:
     if not steady:
         return NoHost(f"`{name}` is bound inside the loop", "take the view outside the loop")
     owner = namespace_of(module, access.view).owner(name)
-    bound = [host for host in steady if is_bound_before(owner, name, host)]
+    bound = [host for host in steady if _is_bound_before(owner, name, host)]
     if not bound:
         return NoHost(f"`{name}` may be unbound when the loop starts")
     return bound[-1]
@@ -128,3 +133,25 @@ def _repeats(module: Module, binder: ast.AST) -> bool:
 
 def _is_in(module: Module, node: ast.AST, statement: ast.stmt) -> bool:
     return node is statement or statement in module.ancestors(node)
+
+
+def _is_bound_before(owner: Namespace, name: str, statement: ast.AST) -> bool:
+    """Whether every path to a statement, or to the definition that holds it, binds the name."""
+    module = owner.module
+    while not isinstance(statement, ast.stmt) or module.scope_of(statement) is not owner.scope:
+        statement = module.parent(statement)
+    states = _bound_names(owner)
+    steps = graph_in(owner).steps_of(statement)
+    return bool(states) and all(name in states[step] for step in steps if step in states)
+
+
+@summary({})
+def _bound_names(owner: Namespace) -> dict[Step, frozenset[str]]:
+    indexed = {getattr(n.value, "id", "") for n in ast.walk(owner.node) if type(n) is ast.Subscript}
+
+    class OfIndexedNames(DefiniteBinding):  # states with all of a module's names would be large
+        def transfer(self, step: Step, state: frozenset[str]) -> frozenset[str]:
+            after = super().transfer(step, state)
+            return after if after is state else after & indexed
+
+    return solve_forwards(graph_in(owner), OfIndexedNames(), frozenset())
