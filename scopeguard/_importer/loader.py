@@ -45,7 +45,8 @@ class RewritingLoader(SourceFileLoader):
         self._original = original
         self._settings = settings
         self._treatment = treatment
-        self._finish, self._finish_options = finishing or (None, None)
+        self._finish = finishing[0] if finishing else None
+        self._finish_options = finishing[1] if finishing else None
         self._observer = observer
 
     def is_as_asked(self, settings: Settings) -> bool:
