@@ -24,6 +24,7 @@ from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.backend.wraps import wrap_tree, wraps_to_edits
 from scopeguard._compiler.checks.diagnose import diagnose
 from scopeguard._compiler.library import Library
+from scopeguard._compiler.passes.fusion import lower_fusion
 from scopeguard._compiler.passes.guards import lower_guards
 from scopeguard._compiler.passes.owners import lower_owners
 from scopeguard._compiler.passes.regions import lower_regions
@@ -48,6 +49,9 @@ def _run_passes(plan: Plan) -> None:
         lower_views(plan)
         lower_guards(plan)
         lower_scopes(plan)
+    if is_annotated or plan.region:
+        lower_fusion(plan)
+    if is_annotated:
         lower_regions(plan)
     if is_annotated or plan.watch:
         lower_watching(plan)

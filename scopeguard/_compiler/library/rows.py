@@ -59,6 +59,7 @@ Role = Literal[
     "prints",  # to standard output, unless it is given a `file`
     "plain_file",  # it gives an `io` object, whose `__exit__` only calls `close()`
     "only_computes",  # it changes no container
+    "elementwise",  # on arrays, fusion can do it block by block
     "generic",  # with a subscript, it is a type
 ]
 # What a call gives, for a region's verdict. Any but "calls back" says that it keeps no array.

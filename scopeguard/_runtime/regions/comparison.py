@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import numpy
-
 from scopeguard._runtime.fusion import controls
 from scopeguard._runtime.regions.backend import arena
 from scopeguard._runtime.regions.decorator import region
@@ -92,6 +90,8 @@ def _counters() -> tuple[Any, ...]:
 
 
 def _same_bits(a: Any, b: Any) -> bool | None:
+    from numpy import ndarray  # not above, where `from scopeguard import *` would load it
+
     if a is b:
         return True
     if type(a) is not type(b):
@@ -101,7 +101,7 @@ def _same_bits(a: Any, b: Any) -> bool | None:
     if isinstance(a, list | tuple):
         parts = [len(a) == len(b), *map(_same_bits, a, b)]
         return False if False in parts else None if None in parts else True
-    if type(a) is numpy.ndarray and a.dtype.kind in "fc" and a.dtype == b.dtype:
+    if type(a) is ndarray and a.dtype.kind in "fc" and a.dtype == b.dtype:
         a, b = _with_one_nan(a), _with_one_nan(b)
     try:
         return pickle.dumps(a) == pickle.dumps(b)
@@ -111,8 +111,10 @@ def _same_bits(a: Any, b: Any) -> bool | None:
 
 def _with_one_nan(array: Any) -> tuple[object, ...]:
     """A NaN's payload is not among the bits that are promised."""
+    from numpy import nan, where
+
     parts = (array.real, array.imag) if array.dtype.kind == "c" else (array,)
-    return array.shape, [numpy.where(part != part, numpy.nan, part).tobytes() for part in parts]
+    return array.shape, [where(part != part, nan, part).tobytes() for part in parts]
 
 
 def _table(comparison: RegionComparison) -> str:
