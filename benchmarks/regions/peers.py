@@ -39,7 +39,8 @@ def source_for(peer, function):
         return ""
     definition = textwrap.dedent(inspect.getsource(function))
     text = f"import numpy as np\nfrom scopeguard import region\n@region\n{definition}"
-    return translate(Source(text), Settings(), tidy=True).text if peer == REGION else text
+    arena_alone = Settings(fuse=False)
+    return translate(Source(text), arena_alone, tidy=True).text if peer == REGION else text
 
 
 def compiled(peer, function):
