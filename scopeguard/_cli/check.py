@@ -9,8 +9,9 @@ from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
 
+from scopeguard._cli.checking import fixes
 from scopeguard._cli.checking.baseline import Baseline, BaselineError
-from scopeguard._cli.checking.findings import Finding, check_file, failure
+from scopeguard._cli.checking.findings import CheckedFile, Finding, check_file, failure
 from scopeguard._cli.checking.formats import PRINTERS, print_statistics
 from scopeguard._cli.checking.workers import check_all
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain
@@ -30,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=PRINTERS, default="text", help="how to print (default: text)")
     add("--strict", action="store_true", help="exit with 1 on warnings too")
     add("--statistics", action="store_true", help="count the findings by code, and list none")
+    add("--fix", action="store_true", help="make the safe fixes, and report what is left")
+    add("--diff", action="store_true", help="write nothing; print the fixes as a patch")
     add_codes = partial(add, action="extend", type=code_prefixes, default=[], metavar="CODES")
     add_codes("--select", help="report only these codes or prefixes, such as SG101,SG5")
     add_codes("--ignore", help="do not report these codes or prefixes")
@@ -62,6 +65,9 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
 def _usage_problems(arguments: argparse.Namespace, settings: Settings) -> Iterator[str]:
     if arguments.statistics and arguments.format not in ("text", "json"):
         yield f"--statistics prints text or json, not {arguments.format}"
+    reports = arguments.statistics or arguments.baseline or arguments.write_baseline
+    if arguments.diff and (reports or arguments.format != "text"):
+        yield "--diff prints only a patch, so it goes with no --format, --statistics or baseline"
     named = {
         "--select": arguments.select,
         "--ignore": arguments.ignore,
@@ -88,12 +94,19 @@ def _check(arguments: argparse.Namespace, settings: Settings) -> int:
     unlisted: list[SourceError] = []
     files = python_files(arguments.paths, settings, unlisted.append, (".py", notebook.SUFFIX))
     folders = [path for path in arguments.paths if os.path.isdir(path)]
-    results = check_all(files, check_file, partial(Session, settings, folders), arguments.jobs)
+    task = fixes.check_and_correct if arguments.fix or arguments.diff else check_file
+    results = check_all(files, task, partial(Session, settings, folders), arguments.jobs)
     files = [file for file, result in zip(files, results, strict=True) if result.is_python]
-    findings = [*map(failure, unlisted), *(each for result in results for each in result.findings)]
-    if not (files or findings):
+    if not (files or unlisted):
         return _nothing_to_check(arguments, settings)
-    remarks = []
+    results.insert(0, CheckedFile([failure(error) for error in unlisted]))
+    if arguments.diff:
+        return _preview(results)
+    remarks, is_complete = [], True
+    if arguments.fix:
+        results, remark, is_complete = fixes.apply(results)
+        remarks.append(remark)
+    findings = [finding for result in results for finding in result.findings]
     if baseline and arguments.write_baseline:
         known = [each for each in findings if not each.is_failure]
         baseline.write(known)
@@ -112,7 +125,18 @@ def _check(arguments: argparse.Namespace, settings: Settings) -> int:
         sys.stdout.flush()
         summary = _summary(findings, len(files), "new findings" if baseline else "findings")
         print(printable("; ".join([*summary, *remarks])), file=sys.stderr)
-    return _status(findings, strict=arguments.strict)
+    return _status(findings, strict=arguments.strict) if is_complete else COULD_NOT_RUN
+
+
+def _preview(results: Sequence[CheckedFile]) -> int:
+    remark = fixes.preview(results)
+    failures = [each for result in results for each in result.findings if each.is_failure]
+    sys.stdout.flush()
+    PRINTERS["text"](failures)
+    print(remark, file=sys.stderr)
+    if failures:
+        return COULD_NOT_RUN
+    return FINDINGS if any(result.correction for result in results) else CLEAN
 
 
 def _open_baseline(arguments: argparse.Namespace, settings: Settings) -> Baseline | None:

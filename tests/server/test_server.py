@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from scopeguard._cli.main import main
+from tests.checker.test_fix_option import LEAK
 from tests.modes import lower, write_files
 from tests.server.client import Editor, applied
 from tests.viewer.samples import PLAIN_ESCAPE, READER
@@ -107,6 +108,16 @@ def test_a_quick_fix_ignores_a_finding(editor, before, after):
     [action] = editor.actions("app.py", 2)
     assert applied(action, start + before) == start + after
     assert editor.edit("app.py", start + after) == []
+
+
+def test_a_quick_fix_ends_one_leak(editor):
+    text = (LEAK + LEAK.replace("read(path)", "again(path)")).replace("\n", "\r\n")
+    assert len(editor.edit("app.py", text)) == 2
+    fix, ignore = editor.actions("app.py", 5)
+    assert fix.is_preferred and not ignore.is_preferred
+    fixed = applied(fix, text)
+    assert fixed.count("with open(path) as f:  # é\r\n") == 1
+    assert [each.range.start.line for each in editor.edit("app.py", fixed)] == [1]
 
 
 def test_without_pygls_it_says_what_to_install(monkeypatch, capsys):

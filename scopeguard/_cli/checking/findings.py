@@ -47,9 +47,16 @@ class Finding(NamedTuple):
         return excerpt.excerpt(self.diagnostic, self.source.text if self.source else "")
 
 
+class Correction(NamedTuple):
+    before: Source
+    after: Source
+    findings: list[Finding]  # those that are left afterwards
+
+
 class CheckedFile(NamedTuple):
     findings: list[Finding]
     is_python: bool = True  # False for a notebook in another language
+    correction: Correction | None = None
 
 
 def check_file(file: Path, session: Session) -> CheckedFile:

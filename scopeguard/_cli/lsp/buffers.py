@@ -63,5 +63,10 @@ class Buffer:
 
     def remedies(self, finding: Diagnostic) -> Iterator[tuple[str, Source]]:
         """Each way to end a finding, as a title and the text afterwards. The best comes first."""
+        if (
+            finding.fix
+            and (fixed := self._session.fixed(self.source, finding)).text != self.source.text
+        ):
+            yield finding.fix.title[:1].upper() + finding.fix.title[1:], fixed
         if self._parses and (ignored := with_ignore_comment(self.source, finding)):
             yield f"Ignore {finding.code} in this statement", ignored
