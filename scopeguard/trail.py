@@ -104,10 +104,10 @@ def commit_to(mark: Mark) -> None:
 
 def scope() -> AbstractContextManager[None, None]:
     """A level and a region for a `with` block. Its writes are undone however the block ends."""
-    return _Scope()
+    return _LevelBlock()
 
 
-class _Scope:
+class _LevelBlock:
     __slots__ = ("_level", "_region")
 
     def __init__(self) -> None:

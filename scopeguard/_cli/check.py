@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scopeguard._cli.checking import fixes
 from scopeguard._cli.checking.baseline import Baseline, BaselineError
-from scopeguard._cli.checking.findings import CheckedFile, Finding, check_file, failure
+from scopeguard._cli.checking.findings import CheckedFile, FileFinding, check_file, failure
 from scopeguard._cli.checking.formats import PRINTERS, print_statistics
 from scopeguard._cli.checking.workers import check_all
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain
@@ -134,7 +134,7 @@ def _preview(results: Sequence[CheckedFile]) -> int:
     sys.stdout.flush()
     PRINTERS["text"](failures)
     print(remark, file=sys.stderr)
-    if failures:
+    if failures or any(result.why_not_corrected for result in results):
         return COULD_NOT_RUN
     return FINDINGS if any(result.correction for result in results) else CLEAN
 
@@ -160,7 +160,7 @@ def _nothing_to_check(arguments: argparse.Namespace, settings: Settings) -> int:
     return COULD_NOT_RUN
 
 
-def _summary(findings: Sequence[Finding], files: int, noun: str) -> Iterator[str]:
+def _summary(findings: Sequence[FileFinding], files: int, noun: str) -> Iterator[str]:
     severities = Counter(each.diagnostic.severity for each in findings if not each.is_failure)
     counts = [counted(severities[each], each) for each in sorted(severities)]
     failed = sum(each.source is None for each in findings)
@@ -173,7 +173,7 @@ def _summary(findings: Sequence[Finding], files: int, noun: str) -> Iterator[str
         yield f"{fixable:,} can be fixed with --fix"
 
 
-def _status(findings: Sequence[Finding], *, strict: bool) -> int:
+def _status(findings: Sequence[FileFinding], *, strict: bool) -> int:
     if any(each.is_failure for each in findings):
         return COULD_NOT_RUN
     failing = (each for each in findings if strict or each.diagnostic.severity == "error")

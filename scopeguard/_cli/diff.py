@@ -12,7 +12,7 @@ from scopeguard._cli.options import add_package_options
 from scopeguard._cli.survey import Survey
 from scopeguard._cli.unified import print_patch
 from scopeguard._cli.viewer.comparison import Comparison, compare_code, compare_trees
-from scopeguard._cli.viewer.notes import Note, caveat_of, is_quiet, notes_of
+from scopeguard._cli.viewer.notes import MarginNote, caveat_of, is_quiet, notes_of
 from scopeguard._cli.viewer.page import page
 from scopeguard._cli.viewer.terminal import (
     NARROWEST_SIDE_BY_SIDE,
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     if arguments.html:
         _write_page(arguments, survey, session)
     else:
-        shown = sum(survey.each(_Printer(arguments, session).show))
+        shown = sum(survey.each(_DiffPrinter(arguments, session).show))
         if not shown and not survey.problems:
             complain(f"nothing to rewrite in {counted(len(survey.files), 'file')}")
     return survey.status
@@ -90,7 +90,7 @@ def _write_page(arguments: argparse.Namespace, survey: Survey, session: Session)
         print(f"wrote {printable(str(target))}", file=sys.stderr)
 
 
-class _Printer:
+class _DiffPrinter:
     def __init__(self, arguments: argparse.Namespace, session: Session) -> None:
         self.arguments = arguments
         self.session = session
@@ -116,7 +116,7 @@ class _Printer:
             print_patch(translation.source, translation.generated, _remarks(translation, notes))
         return True
 
-    def trees(self, translation: Translation, notes: list[Note]) -> None:
+    def trees(self, translation: Translation, notes: list[MarginNote]) -> None:
         for side, source in (("source", translation.source), ("generated", translation.generated)):
             tree = TreeDump(source, self.console.width).source
             print(f"# {printable(source.path)}: {side}", *map(printable, tree.lines), sep="\n")
@@ -130,7 +130,7 @@ class _Printer:
         draw(self.console, comparison, self.arguments.context)
 
 
-def _remarks(translation: Translation, notes: list[Note]) -> Iterator[str]:
+def _remarks(translation: Translation, notes: list[MarginNote]) -> Iterator[str]:
     """The reasons and findings, a line each, for where they cannot stand at their sites."""
     path = translation.source.path
     if caveat := caveat_of(translation):

@@ -31,7 +31,7 @@ from scopeguard._terminal import counted, printable
 _CODE = re.compile(r"SG\d+", re.IGNORECASE)
 
 
-class _Site(NamedTuple):
+class _ExplainedSite(NamedTuple):
     path: str
     decision: Decision
     is_candidate: bool = True  # False for a loop that no rewrite is meant for
@@ -48,7 +48,7 @@ class _Site(NamedTuple):
 
 
 class _Report(NamedTuple):
-    sites: list[_Site]
+    sites: list[_ExplainedSite]
     obstacles: list[str]  # what keeps the whole module from being rewritten
 
 
@@ -98,10 +98,10 @@ def _report(session: Session, translation: Translation) -> _Report:
     if caveat := caveat_of(translation):
         obstacles.append(f"{path}: {caveat}")
     decisions = (each for each in translation.decisions if note_of(each).level != "marked")
-    sites = [_Site(path, decision) for decision in decisions]
+    sites = [_ExplainedSite(path, decision) for decision in decisions]
     with session.module(translation.source) as module:
         loops = _ordinary_loops(translation, module)
-        sites += (_Site(path, loop, is_candidate=False) for loop in loops)
+        sites += (_ExplainedSite(path, loop, is_candidate=False) for loop in loops)
     return _Report(sorted(sites, key=lambda site: site.decision.location), obstacles)
 
 
@@ -128,7 +128,7 @@ def _is_ours(iterable: ast.expr, module: Module, names: Names) -> bool:
     return (callee or "").startswith(f"{RUNTIME}.") or names.is_generated(iterable)
 
 
-def _print_rows(sites: list[_Site]) -> None:
+def _print_rows(sites: list[_ExplainedSite]) -> None:
     """A table on a terminal. In a pipe, exactly one line a site."""
     if not sys.stdout.isatty():
         print(*(note_of(site.decision).one_line(site.path) for site in sites), sep="\n")
@@ -145,7 +145,7 @@ def _print_rows(sites: list[_Site]) -> None:
     print(f"\n{summary(note_of(site.decision) for site in sites if site.is_candidate)}")
 
 
-def _as_json(site: _Site) -> dict[str, object]:
+def _as_json(site: _ExplainedSite) -> dict[str, object]:
     decision = site.decision
     return {
         "path": site.path,

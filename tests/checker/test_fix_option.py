@@ -25,7 +25,7 @@ def test_fix_reports_what_is_left_at_its_new_lines(check):
     status, output, errors = check({"a.py": LEAK + ESCAPE}, "--fix")
     assert (status, errors) == (1, "1 error in 1 file; fixed 1 finding in 1 file\n")
     fixed = Path("a.py").read_text()
-    assert "with open(path) as f:  # é" in fixed
+    assert fixed.count("with open(path) as f:") == 2
     assert check({})[1] == check({}, "--fix")[1] == output
     assert Path("a.py").read_text() == fixed
 

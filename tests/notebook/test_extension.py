@@ -30,7 +30,7 @@ OWNER = """
 @pytest.fixture(scope="module")
 def cell(tmp_path_factory):
     with kernel(tmp_path_factory.mktemp("k")) as run:
-        for text in ("%load_ext scopeguard._notebook", SETUP):
+        for text in ("%load_ext scopeguard", SETUP):
             assert run(text) == ("", None, "", "")
         yield run
 
@@ -142,12 +142,12 @@ def test_diff_shows_the_rewrite_and_runs_nothing(cell):
 
 
 def test_without_the_extension_errors_say_to_load_it(cell):
-    cell("%unload_ext scopeguard._notebook")
+    cell("%unload_ext scopeguard")
     try:
         assert "`%load_ext scopeguard`" in cell(OWNER).error
         assert "`%load_ext scopeguard`" in cell("@guarded\ndef f(): ...").error
     finally:
-        cell("%load_ext scopeguard._notebook")
+        cell("%load_ext scopeguard")
 
 
 @pytest.mark.parametrize("ending", ["", "[:2]", "[0]", ".split_at(1)"])

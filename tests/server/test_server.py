@@ -116,7 +116,7 @@ def test_a_quick_fix_ends_one_leak(editor):
     fix, ignore = editor.actions("app.py", 5)
     assert fix.is_preferred and not ignore.is_preferred
     fixed = applied(fix, text)
-    assert fixed.count("with open(path) as f:  # é\r\n") == 1
+    assert fixed.count("with open(path) as f:") == 1 and fixed.count("\n") == fixed.count("\r\n")
     assert [each.range.start.line for each in editor.edit("app.py", fixed)] == [1]
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scopeguard._cli.viewer.alignment import Row, Stretch, align, guess_origins, stretches
+from scopeguard._cli.viewer.alignment import AlignedRow, Stretch, align, guess_origins, stretches
 from scopeguard._cli.viewer.comparison import compare_code
 from scopeguard._compiler.backend.source_map import LineOrigin
 from tests.modes import lower
@@ -52,7 +52,7 @@ def test_a_hoisted_line_does_not_drag_the_rest_out_of_line():
 
 
 def test_only_a_run_worth_folding_is_folded():
-    rows = [Row(line, line, line, changed=line in (1, 6)) for line in range(1, 12)]
+    rows = [AlignedRow(line, line, line, changed=line in (1, 6)) for line in range(1, 12)]
     assert stretches(rows, (), context=1) == [Stretch(0, 7, False), Stretch(7, 11, True)]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from scopeguard._cli.checking.findings import Finding
+from scopeguard._cli.checking.findings import FileFinding
 from scopeguard._cli.checking.identity import Identity, identities, relative_path
 from scopeguard._cli.writing import write_atomically
 from scopeguard._settings import Settings
@@ -20,7 +20,7 @@ class BaselineError(Exception):
 
 
 class Sifted(NamedTuple):
-    new: list[Finding]
+    new: list[FileFinding]
     known: int
     gone: int  # entries of the checked files that no finding matches any more
 
@@ -57,7 +57,7 @@ class Baseline:
         if held and (self.file.suffix == ".py" or f'"{_MARK}":'.encode() not in held):
             raise BaselineError(f"{self.file}: not written, because it exists and is no baseline")
 
-    def write(self, findings: Sequence[Finding]) -> None:
+    def write(self, findings: Sequence[FileFinding]) -> None:
         """Sorted, with a line an entry and no line numbers, so that it merges well."""
         entries = sorted(identities(findings, self.root))
         rows = ",".join(f"\n    {json.dumps(entry._asdict())}" for entry in entries)
@@ -70,7 +70,7 @@ class Baseline:
             raise BaselineError(f"{self.file}: cannot write: {error.strerror}") from None
 
     def sift(
-        self, findings: Sequence[Finding], files: Sequence[Path], settings: Settings
+        self, findings: Sequence[FileFinding], files: Sequence[Path], settings: Settings
     ) -> Sifted:
         """An entry excuses one finding: first in its own function, and failing that in its file."""
         checked = {relative_path(str(file), self.root) for file in files}

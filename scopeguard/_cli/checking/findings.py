@@ -12,7 +12,7 @@ from scopeguard._compiler.syntax.source import Source, SourceError
 _FAILURE_CODES = {"unreadable": "SG001", "unparsable": "SG002", "exhausted": "SG002"}
 
 
-class Finding(NamedTuple):
+class FileFinding(NamedTuple):
     path: str
     diagnostic: Diagnostic
     source: Source | None  # None where the file could not be read or parsed
@@ -50,13 +50,14 @@ class Finding(NamedTuple):
 class Correction(NamedTuple):
     before: Source
     after: Source
-    findings: list[Finding]  # those that are left afterwards
+    findings: list[FileFinding]  # those that are left afterwards
 
 
 class CheckedFile(NamedTuple):
-    findings: list[Finding]
+    findings: list[FileFinding]
     is_python: bool = True  # False for a notebook in another language
     correction: Correction | None = None
+    why_not_corrected: str = ""
 
 
 def check_file(file: Path, session: Session) -> CheckedFile:
@@ -64,7 +65,7 @@ def check_file(file: Path, session: Session) -> CheckedFile:
         if file.suffix.lower() == SUFFIX:
             return _check_notebook(file, session)
         source = Source.read(file)
-        return CheckedFile([Finding(str(file), each, source) for each in session.check(source)])
+        return CheckedFile([FileFinding(str(file), each, source) for each in session.check(source)])
     except SourceError as error:
         return CheckedFile([failure(error)])
 
@@ -76,11 +77,11 @@ def _check_notebook(file: Path, session: Session) -> CheckedFile:
     found = [diagnostic_of(fault) for fault in notebook.faults]
     found += (each._replace(fix=None) for each in session.check(notebook))  # fixes are for modules
     found.sort(key=lambda each: each.location)
-    return CheckedFile([Finding(str(file), each, notebook) for each in found])
+    return CheckedFile([FileFinding(str(file), each, notebook) for each in found])
 
 
-def failure(error: SourceError) -> Finding:
-    return Finding(error.path, diagnostic_of(error), None)
+def failure(error: SourceError) -> FileFinding:
+    return FileFinding(error.path, diagnostic_of(error), None)
 
 
 def diagnostic_of(error: SourceError) -> Diagnostic:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from scopeguard._cli.checking.findings import CheckedFile, Correction, Finding, check_file
+from scopeguard._cli.checking.findings import CheckedFile, Correction, FileFinding, check_file
 from scopeguard._cli.console import complain
 from scopeguard._cli.encoding import encoded_like
 from scopeguard._cli.unified import print_patch
@@ -23,9 +23,12 @@ class Applied(NamedTuple):
 def check_and_correct(file: Path, session: Session) -> CheckedFile:
     checked = check_file(file, session)
     before = next((each.source for each in checked.findings if each.diagnostic.fix), None)
-    if before is None or (after := session.fixed(before)).text == before.text:
-        return checked
-    left = [Finding(str(file), each, after) for each in session.check(after)]
+    try:
+        if before is None or (after := session.fixed(before)).text == before.text:
+            return checked
+        left = [FileFinding(str(file), each, after) for each in session.check(after)]
+    except SourceError as error:
+        return checked._replace(why_not_corrected=str(error))
     return checked._replace(correction=Correction(before, after, left))
 
 
@@ -34,6 +37,8 @@ def preview(results: Sequence[CheckedFile]) -> str:
     for result in results:
         if result.correction:
             print_patch(result.correction.before, result.correction.after)
+        elif result.why_not_corrected:
+            complain(result.why_not_corrected)
     return f"would fix {_tally(results)}"
 
 
@@ -43,8 +48,10 @@ def apply(results: Sequence[CheckedFile]) -> Applied:
         if result.correction and _write(result.correction):
             written.append(result)
             result = CheckedFile(result.correction.findings)
+        elif result.why_not_corrected:
+            complain(result.why_not_corrected)
         afterwards.append(result)
-    is_complete = not any(result.correction for result in afterwards)
+    is_complete = not any(each.correction or each.why_not_corrected for each in afterwards)
     return Applied(afterwards, f"fixed {_tally(written)}", is_complete)
 
 

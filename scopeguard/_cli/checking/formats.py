@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from scopeguard._cli.checking.findings import Finding
+from scopeguard._cli.checking.findings import FileFinding
 from scopeguard._cli.checking.sarif import sarif_log
 from scopeguard._cli.console import complain
 from scopeguard._compiler import catalogue
@@ -12,7 +12,7 @@ from scopeguard._compiler.reports import Location
 from scopeguard._terminal import printable
 
 
-def _print_text(findings: Sequence[Finding]) -> None:
+def _print_text(findings: Sequence[FileFinding]) -> None:
     for finding in findings:
         if finding.is_failure:
             complain(finding.headline())
@@ -20,11 +20,11 @@ def _print_text(findings: Sequence[Finding]) -> None:
             print(finding.headline(), finding.excerpt(), sep="\n", end="\n\n")
 
 
-def _print_json(findings: Sequence[Finding]) -> None:
+def _print_json(findings: Sequence[FileFinding]) -> None:
     print(json.dumps([_record(finding) for finding in findings], indent=2))
 
 
-def _record(finding: Finding) -> dict[str, object]:
+def _record(finding: FileFinding) -> dict[str, object]:
     diagnostic = finding.diagnostic
     return {
         "path": finding.path,
@@ -41,7 +41,7 @@ def _record(finding: Finding) -> dict[str, object]:
     }
 
 
-def _position(finding: Finding, location: Location) -> dict[str, int]:
+def _position(finding: FileFinding, location: Location) -> dict[str, int]:
     cell, where = finding.place(location)
     return {
         **({"cell": cell} if cell else {}),
@@ -52,7 +52,7 @@ def _position(finding: Finding, location: Location) -> dict[str, int]:
     }
 
 
-def _print_github(findings: Sequence[Finding]) -> None:
+def _print_github(findings: Sequence[FileFinding]) -> None:
     for finding in findings:
         each = finding.diagnostic
         properties = ",".join(f"{key}={value}" for key, value in _annotation(finding))
@@ -67,7 +67,7 @@ def _print_github(findings: Sequence[Finding]) -> None:
         print(f"::{each.severity} {properties}::{'%0A'.join(map(_escaped, lines))}")
 
 
-def _annotation(finding: Finding) -> Iterator[tuple[str, object]]:
+def _annotation(finding: FileFinding) -> Iterator[tuple[str, object]]:
     cell, where = finding.place(finding.diagnostic.location)
     yield "file", _escaped(finding.path).replace(":", "%3A").replace(",", "%2C")
     if not cell:  # GitHub would take a cell's line for one of the notebook's JSON
@@ -84,7 +84,7 @@ def _escaped(text: str) -> str:
     return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
 
 
-def _print_sarif(findings: Sequence[Finding]) -> None:
+def _print_sarif(findings: Sequence[FileFinding]) -> None:
     print(json.dumps(sarif_log(findings), indent=2))
 
 
@@ -96,7 +96,7 @@ PRINTERS = {
 }
 
 
-def print_statistics(findings: Sequence[Finding], form: str) -> None:
+def print_statistics(findings: Sequence[FileFinding], form: str) -> None:
     """A row for each code, the commonest first. A file that could not be checked is still named."""
     _print_text([finding for finding in findings if finding.is_failure])
     counts = Counter(sorted(finding.diagnostic.code for finding in findings)).most_common()

@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from scopeguard._cli.checking.findings import Finding
+from scopeguard._cli.checking.findings import FileFinding
 from scopeguard._compiler.reports import Location
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._compiler.syntax.statements import DEFINITIONS, suites
@@ -35,7 +35,7 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)  # macOS may name a file with its accents apart
 
 
-def identities(findings: Sequence[Finding], root: str) -> Iterator[Identity]:
+def identities(findings: Sequence[FileFinding], root: str) -> Iterator[Identity]:
     """One for each finding, in order."""
     for source, group in groupby(findings, key=lambda finding: finding.source):
         with warnings.catch_warnings(action="ignore"):

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import scopeguard
-from scopeguard._cli.checking.findings import Finding
+from scopeguard._cli.checking.findings import FileFinding
 from scopeguard._cli.checking.identity import Identity, identities
 from scopeguard._compiler import catalogue
 from scopeguard._compiler.reports import Location
@@ -22,7 +22,7 @@ _SCHEMA = (
 _BASE = "%SRCROOT%"
 
 
-def sarif_log(findings: Sequence[Finding]) -> Json:
+def sarif_log(findings: Sequence[FileFinding]) -> Json:
     codes = sorted({finding.diagnostic.code for finding in findings})
     seen = Counter[Identity]()
     results = []
@@ -52,7 +52,7 @@ def _rule(code: str) -> Json:
     }
 
 
-def _result(finding: Finding, codes: list[str]) -> Json:
+def _result(finding: FileFinding, codes: list[str]) -> Json:
     diagnostic = finding.diagnostic
     text = diagnostic.message + (f"\nhelp: {diagnostic.help}" if diagnostic.help else "")
     if diagnostic.fix:
@@ -70,13 +70,13 @@ def _result(finding: Finding, codes: list[str]) -> Json:
     }
 
 
-def _message(finding: Finding, where: Location, text: str) -> Json:
+def _message(finding: FileFinding, where: Location, text: str) -> Json:
     if finding.place(where)[0]:
         text = f"{finding.line_in_words(where)}: {text}"
     return {"text": text}
 
 
-def _location(finding: Finding, where: Location) -> Json:
+def _location(finding: FileFinding, where: Location) -> Json:
     region = {"startLine": 1}  # SARIF has no cells, so the message names the place in a notebook
     if not finding.place(where)[0]:
         region = {

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from scopeguard._cli.checking.findings import diagnostic_of
 from scopeguard._cli.translating import Translator
-from scopeguard._cli.viewer.notes import Note, note_of
+from scopeguard._cli.viewer.notes import MarginNote, note_of
 from scopeguard._compiler.checks.ignores import with_ignore_comment
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._compiler.session import Session
@@ -52,7 +53,7 @@ class Buffer:
             return [diagnostic_of(error)]
 
     @cached_property
-    def sites(self) -> list[Note]:
+    def sites(self) -> list[MarginNote]:
         if self._is_excluded:
             return []
         try:
@@ -63,10 +64,9 @@ class Buffer:
 
     def remedies(self, finding: Diagnostic) -> Iterator[tuple[str, Source]]:
         """Each way to end a finding, as a title and the text afterwards. The best comes first."""
-        if (
-            finding.fix
-            and (fixed := self._session.fixed(self.source, finding)).text != self.source.text
-        ):
-            yield finding.fix.title[:1].upper() + finding.fix.title[1:], fixed
+        if finding.fix:
+            with suppress(SourceError):  # for a layout that the fix could not keep
+                title = finding.fix.title
+                yield title[:1].upper() + title[1:], self._session.fixed(self.source, finding)
         if self._parses and (ignored := with_ignore_comment(self.source, finding)):
             yield f"Ignore {finding.code} in this statement", ignored

@@ -10,7 +10,7 @@ from scopeguard._compiler.backend.source_map import LineOrigin
 _SHORTEST_FOLD = 3  # a shorter one would take as much room as its lines
 
 
-class Row(NamedTuple):
+class AlignedRow(NamedTuple):
     """Line numbers, 0 where a side is empty. `origin` is the source line that the row is about."""
 
     source: int
@@ -25,9 +25,9 @@ class Stretch(NamedTuple):
     folded: bool
 
 
-def align(source_lines: int, origins: Sequence[LineOrigin]) -> list[Row]:
+def align(source_lines: int, origins: Sequence[LineOrigin]) -> list[AlignedRow]:
     """Every line of both texts once, in order. Two share a row only if one came from the other."""
-    rows: list[Row] = []
+    rows: list[AlignedRow] = []
     source = generated = 1  # the next line of each side
     for anchor in (*_anchors(origins), len(origins) + 1):
         limit = origins[anchor - 1].line if anchor <= len(origins) else source_lines + 1
@@ -35,19 +35,19 @@ def align(source_lines: int, origins: Sequence[LineOrigin]) -> list[Row]:
             origin = origins[number - 1].line
             if source <= origin < limit:
                 rows += _dropped(source, origin)
-                rows.append(Row(origin, number, origin, changed=True))
+                rows.append(AlignedRow(origin, number, origin, changed=True))
                 source = origin + 1
             else:
-                rows.append(Row(0, number, origin, changed=True))
+                rows.append(AlignedRow(0, number, origin, changed=True))
         rows += _dropped(source, limit)
         if anchor <= len(origins):
-            rows.append(Row(limit, anchor, limit, changed=False))
+            rows.append(AlignedRow(limit, anchor, limit, changed=False))
         source, generated = limit + 1, anchor + 1
     return rows
 
 
-def _dropped(start: int, stop: int) -> Iterator[Row]:
-    return (Row(line, 0, line, changed=True) for line in range(start, stop))
+def _dropped(start: int, stop: int) -> Iterator[AlignedRow]:
+    return (AlignedRow(line, 0, line, changed=True) for line in range(start, stop))
 
 
 def _anchors(origins: Sequence[LineOrigin]) -> list[int]:
@@ -69,7 +69,7 @@ def guess_origins(source: Sequence[str], generated: Sequence[str]) -> list[LineO
     ]
 
 
-def stretches(rows: Sequence[Row], noted: Container[int], context: int) -> list[Stretch]:
+def stretches(rows: Sequence[AlignedRow], noted: Container[int], context: int) -> list[Stretch]:
     """The rows in runs, folded where no change and no noted line is within `context` rows."""
     far = [True] * len(rows)
     reached = 0

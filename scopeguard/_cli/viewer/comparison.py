@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from scopeguard._cli.viewer.alignment import Row, Stretch, align, guess_origins, stretches
-from scopeguard._cli.viewer.notes import Note, caveat_of, notes_of
+from scopeguard._cli.viewer.alignment import AlignedRow, Stretch, align, guess_origins, stretches
+from scopeguard._cli.viewer.notes import MarginNote, caveat_of, notes_of
 from scopeguard._cli.viewer.panes import Pane
 from scopeguard._cli.viewer.trees import TreeDump
 from scopeguard._compiler.backend.source_map import SourceMap
@@ -21,8 +21,8 @@ class Comparison(NamedTuple):
     translation: Translation
     source: Pane
     generated: Pane
-    rows: list[Row]
-    notes: list[Note]
+    rows: list[AlignedRow]
+    notes: list[MarginNote]
     shown_line: Callable[[int], int]  # the line of the left pane for a line of the user's source
 
     @property
@@ -33,8 +33,8 @@ class Comparison(NamedTuple):
     def caveat(self) -> str:
         return caveat_of(self.translation)
 
-    def notes_by_line(self) -> dict[int, list[Note]]:
-        by_line: dict[int, list[Note]] = {}
+    def notes_by_line(self) -> dict[int, list[MarginNote]]:
+        by_line: dict[int, list[MarginNote]] = {}
         for note in self.notes:
             by_line.setdefault(self.shown_line(note.location.line), []).append(note)
         return by_line
@@ -42,7 +42,7 @@ class Comparison(NamedTuple):
     def stretches(self, context: int) -> list[Stretch]:
         return stretches(self.rows, self.notes_by_line(), context)
 
-    def is_indented(self, row: Row) -> bool:
+    def is_indented(self, row: AlignedRow) -> bool:
         """Whether the row's line changed only in its indentation."""
         return (
             not row.changed

@@ -12,7 +12,7 @@ from scopeguard._terminal import counted, printable
 Level = Literal["lowered", "unlowered", "settled", "marked", "warning", "error"]
 
 
-class Note(NamedTuple):
+class MarginNote(NamedTuple):
     """What is said about one place. Its text is safe to print."""
 
     location: Location
@@ -26,18 +26,18 @@ class Note(NamedTuple):
         return f"{printable(path)}:{self.location.line}: {self.title}: {said}"
 
 
-def notes_of(translation: Translation, findings: Sequence[Diagnostic] = ()) -> list[Note]:
+def notes_of(translation: Translation, findings: Sequence[Diagnostic] = ()) -> list[MarginNote]:
     """`findings` are those of `check`. One that the translation has too is given once."""
     found = {(each.location, each.code): each for each in (*translation.diagnostics, *findings)}
     notes = [*map(note_of, translation.decisions), *map(_finding, found.values())]
     return sorted(notes, key=lambda note: note.location.line)
 
 
-def note_of(decision: Decision) -> Note:
+def note_of(decision: Decision) -> MarginNote:
     reason, cause = decision.reason, decision.cause
     if cause and f"line {cause.line}" not in reason:
         reason += f" (line {cause.line})"
-    return Note(
+    return MarginNote(
         decision.location,
         _level(decision),
         printable(f"{decision.kind}: {decision.outcome}"),
@@ -52,13 +52,13 @@ def _level(decision: Decision) -> Level:
     return "settled" if decision.is_settled else "unlowered"
 
 
-def _finding(diagnostic: Diagnostic) -> Note:
+def _finding(diagnostic: Diagnostic) -> MarginNote:
     details = [f"line {label.location.line}: {label.text}" for label in diagnostic.labels]
     if diagnostic.help:
         details.append(f"help: {diagnostic.help}")
     if diagnostic.fix:
         details.append(f"fix: {diagnostic.fix.title} (scopeguard check --fix)")
-    return Note(
+    return MarginNote(
         diagnostic.location,
         diagnostic.severity,
         f"{diagnostic.severity} {diagnostic.code}",
@@ -76,12 +76,12 @@ def caveat_of(translation: Translation) -> str:
     return ""
 
 
-def is_quiet(translation: Translation, notes: Sequence[Note]) -> bool:
+def is_quiet(translation: Translation, notes: Sequence[MarginNote]) -> bool:
     """Whether nothing changes and there is nothing to say."""
     return not (notes or translation.declined or translation.changed)
 
 
-def tally(notes: Iterable[Note]) -> dict[Level, tuple[int, str]]:
+def tally(notes: Iterable[MarginNote]) -> dict[Level, tuple[int, str]]:
     """For each level that occurs, how often, as a number and in words."""
     counts = Counter(note.level for note in notes)
     words: dict[Level, str] = {
@@ -95,5 +95,5 @@ def tally(notes: Iterable[Note]) -> dict[Level, tuple[int, str]]:
     return {level: (counts[level], words[level]) for level in words if counts[level]}
 
 
-def summary(notes: Iterable[Note]) -> str:
+def summary(notes: Iterable[MarginNote]) -> str:
     return ", ".join(words for _, words in tally(notes).values()) or "nothing to rewrite"

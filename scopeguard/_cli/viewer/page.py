@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from importlib.resources import files
 from string import Template
 
-from scopeguard._cli.viewer.alignment import Row
+from scopeguard._cli.viewer.alignment import AlignedRow
 from scopeguard._cli.viewer.comparison import Comparison
-from scopeguard._cli.viewer.notes import Note, is_quiet, summary, tally
+from scopeguard._cli.viewer.notes import MarginNote, is_quiet, summary, tally
 from scopeguard._cli.viewer.panes import Pane, Run
 from scopeguard._compiler.syntax.statements import DEFINITIONS, own_statements
 from scopeguard._terminal import counted, printable
@@ -59,7 +59,7 @@ def _file(comparison: Comparison, context: int) -> dict[str, object]:
     }
 
 
-def _note(comparison: Comparison, note: Note) -> dict[str, object]:
+def _note(comparison: Comparison, note: MarginNote) -> dict[str, object]:
     fields = note._asdict()
     return {"line": comparison.shown_line(fields.pop("location").line), **fields}
 
@@ -90,7 +90,7 @@ def _exact_text(pane: Pane) -> dict[str, object]:
     return {"newline": source.newline, "unusual": unusual}
 
 
-def _row(comparison: Comparison, row: Row) -> tuple[object, ...]:
+def _row(comparison: Comparison, row: AlignedRow) -> tuple[object, ...]:
     """The generated side is left out where it is the same as the source."""
     kind = "changed" if row.changed else "indented" if comparison.is_indented(row) else ""
     sides = [_runs(comparison.source, row.source)]

@@ -15,9 +15,9 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from scopeguard._cli.viewer.alignment import Row
+from scopeguard._cli.viewer.alignment import AlignedRow
 from scopeguard._cli.viewer.comparison import Comparison
-from scopeguard._cli.viewer.notes import Level, Note, summary
+from scopeguard._cli.viewer.notes import Level, MarginNote, summary
 from scopeguard._cli.viewer.panes import Pane
 
 Line = list[Segment]
@@ -72,7 +72,7 @@ def _print(console: Console, lines: Iterable[Line]) -> None:
     console.print(Segments(part for line in lines for part in (*line, Segment.line())), crop=False)
 
 
-class _View:
+class _Drawing:
     def __init__(self, console: Console, comparison: Comparison, context: int) -> None:
         self.console = console
         self.width = console.width
@@ -98,7 +98,7 @@ class _View:
             indentation = _indentation(self.comparison.source.lines[number - 1].replace("\t", _TAB))
             yield from self.note(note, margin + min(indentation, self.width // 4))
 
-    def note(self, note: Note, column: int) -> Iterator[Line]:
+    def note(self, note: MarginNote, column: int) -> Iterator[Line]:
         colour = LEVEL_COLOURS[note.level]
         paragraphs = [[_styled(note.title, f"bold {colour}"), _styled(f" · {note.text}", colour)]]
         paragraphs += ([_styled(detail, colour)] for detail in note.details)
@@ -122,7 +122,7 @@ class _View:
         ]
 
 
-class _SideBySide(_View):
+class _SideBySide(_Drawing):
     def __init__(self, console: Console, comparison: Comparison, context: int) -> None:
         super().__init__(console, comparison, context)
         self.digits = len(str(max(len(comparison.source.lines), len(comparison.generated.lines))))
@@ -156,7 +156,7 @@ class _SideBySide(_View):
                 yield from self.row(row)
         yield [_styled(f"{'─' * self.left}─┴─{'─' * self.right}", "dim")]
 
-    def row(self, row: Row) -> Iterator[Line]:
+    def row(self, row: AlignedRow) -> Iterator[Line]:
         comparison = self.comparison
         signs = "-+" if row.changed else " ›" if comparison.is_indented(row) else "  "  # noqa: RUF001
         left = self.cell(comparison.source, row.source, signs[0], self.left)
@@ -173,7 +173,7 @@ class _SideBySide(_View):
                 gutter = Segment(" " * self.gutter)
 
 
-class _Unified(_View):
+class _Unified(_Drawing):
     def lines(self) -> Iterator[Line]:
         comparison = self.comparison
         yield from self.caveat()
@@ -190,7 +190,7 @@ class _Unified(_View):
                 yield from self.hunk(rows)
             source, generated = source + before, generated + after
 
-    def hunk(self, rows: list[Row]) -> Iterator[Line]:
+    def hunk(self, rows: list[AlignedRow]) -> Iterator[Line]:
         """A line that is only re-indented counts as context, as in `diff -w`."""
         source, generated = self.comparison.source, self.comparison.generated
         for changed, group in groupby(rows, key=lambda row: row.changed):

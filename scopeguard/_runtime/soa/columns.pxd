@@ -5,7 +5,7 @@ from scopeguard._runtime.soa cimport c_cells as cells
 cdef object _NUMPY_INDEX, _NUMPY_FLOAT
 
 
-cdef class Liveness:
+cdef class LoanState:
     cdef public bint live
 
 
@@ -21,7 +21,7 @@ cdef class Column:
 cdef class DirectColumn(Column):
     cdef object memory
     cdef Py_ssize_t count
-    cdef Liveness loan
+    cdef LoanState loan
     cdef bint writable
 
     cdef object attach(self, memory, loan)

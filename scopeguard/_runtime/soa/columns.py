@@ -15,7 +15,7 @@ _NUMPY_INDEX = np.intp
 _NUMPY_FLOAT = np.float64
 
 
-class Liveness:
+class LoanState:
     """The part of a loan that a column reads on each access."""
 
     __slots__ = ("live",)

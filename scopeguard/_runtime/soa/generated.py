@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     Row = TypeVar("Row")
     Row_co = TypeVar("Row_co", covariant=True)
 
-    class Rows(Protocol[Row_co]):
+    class Indexable(Protocol[Row_co]):
         def __getitem__(self, index: Any, /) -> Row_co: ...
 
     class Cells(Protocol[Cell]):
@@ -30,7 +30,7 @@ _FIELD_NAMES: "Any" = _FieldNames()
 
 
 def column(
-    rows: "Rows[Row]", field: "Callable[[Row], Cell]", *, in_place: bool = False
+    rows: "Indexable[Row]", field: "Callable[[Row], Cell]", *, in_place: bool = False
 ) -> "Cells[Cell]":
     """An object on which `[i]` means what `rows[i].x` does, given `lambda row: row.x`.
 

@@ -65,17 +65,17 @@ def _to_complex(value: SupportsComplex) -> SupportsComplex:
     return value if isinstance(value, np.number) else complex(value)
 
 
-class _Kind(NamedTuple):
+class _Conversion(NamedTuple):
     convert: Callable[[Any], object]
     takes: str  # the dtype kinds that are stored without losing their meaning
 
 
 _KINDS = {
-    "b": _Kind(_to_bool, "biu"),
-    "i": _Kind(_to_int, "biu"),
-    "u": _Kind(_to_int, "biu"),
-    "f": _Kind(_to_float, "biuf"),
-    "c": _Kind(_to_complex, "biufc"),
+    "b": _Conversion(_to_bool, "biu"),
+    "i": _Conversion(_to_int, "biu"),
+    "u": _Conversion(_to_int, "biu"),
+    "f": _Conversion(_to_float, "biuf"),
+    "c": _Conversion(_to_complex, "biufc"),
 }
 
 
@@ -133,7 +133,7 @@ class Field:
         return TypeError(f"{self.label} holds {self.dtype}, so it cannot store {given}")
 
 
-class Layout(NamedTuple):
+class RecordLayout(NamedTuple):
     title: str
     fields: tuple[Field, ...]
     record: type[Any] | None  # None for a structured array, whose rows copy out as tuples
@@ -148,7 +148,7 @@ class Layout(NamedTuple):
         return record
 
 
-def layout_of_record(record: type) -> Layout:
+def layout_of_record(record: type) -> RecordLayout:
     title = record.__name__
     fields = tuple(
         Field(title, name, _dtype_of(f"{title}.{name}", hint))
@@ -156,12 +156,12 @@ def layout_of_record(record: type) -> Layout:
     )
     if not fields:
         raise TypeError(f"{title} has no annotated fields, so there are no columns to allocate")
-    return Layout(title, fields, record)
+    return RecordLayout(title, fields, record)
 
 
-def layout_of_dtype(dtype: np.dtype[Any]) -> Layout:
+def layout_of_dtype(dtype: np.dtype[Any]) -> RecordLayout:
     fields = tuple(Field("record", name, dtype[name]) for name in dtype.names or ())
-    return Layout("record", fields, None)
+    return RecordLayout("record", fields, None)
 
 
 def _field_hints(record: type) -> dict[str, object]:

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from scopeguard._errors import BorrowError
 from scopeguard._runtime.interactive import forget_displayed, name_of_line
-from scopeguard._runtime.soa.columns import Liveness
+from scopeguard._runtime.soa.columns import LoanState
 
 _lending = _thread.RLock()  # re-entrant, since a finaliser may take a view
 
 
-class Loan(Liveness):
+class ViewLoan(LoanState):
     """One view's right of access. It ends with `end()`, with its parent, or when it is freed."""
 
     __slots__ = ("__weakref__", "_children", "_ledger", "_parent", "memory", "taken", "writable")
@@ -26,8 +26,8 @@ class Loan(Liveness):
         self,
         writable: bool,
         *,
-        parent: "Loan | None" = None,
-        ledger: "Ledger | None" = None,
+        parent: "ViewLoan | None" = None,
+        ledger: "LoanBook | None" = None,
         memory: NDArray[Any] | None = None,
     ) -> None:
         self.live = True
@@ -37,8 +37,8 @@ class Loan(Liveness):
         self._ledger = ledger
         self._children: _Loans | None = None
 
-    def sublet(self) -> "Loan":
-        child = Loan(self.writable, parent=self)
+    def sublet(self) -> "ViewLoan":
+        child = ViewLoan(self.writable, parent=self)
         with _lending:
             if self._children is None:
                 self._children = _Loans()
@@ -74,7 +74,7 @@ class Borrower:
     """A view or a row: what keeps a loan from being freed."""
 
     __slots__ = ()
-    _loan: Loan
+    _loan: ViewLoan
 
 
 class _Loans:
@@ -83,20 +83,20 @@ class _Loans:
     __slots__ = ("_references",)
 
     def __init__(self) -> None:
-        self._references: set[ref[Loan]] = set()
+        self._references: set[ref[ViewLoan]] = set()
 
-    def add(self, loan: Loan) -> None:
+    def add(self, loan: ViewLoan) -> None:
         self._references.add(ref(loan, self._references.discard))
 
-    def live(self) -> list[Loan]:
+    def live(self) -> list[ViewLoan]:
         loans = (reference() for reference in self._references.copy())
         return [loan for loan in loans if loan is not None and loan.live]
 
-    def overlapping(self, memory: NDArray[Any] | None) -> list[Loan]:
+    def overlapping(self, memory: NDArray[Any] | None) -> list[ViewLoan]:
         return [loan for loan in self.live() if loan.overlaps(memory)] if self._references else []
 
 
-class Ledger:
+class LoanBook:
     """The loans of one block of storage."""
 
     __slots__ = ("__weakref__", "_readers", "_writers")
@@ -105,17 +105,17 @@ class Ledger:
         self._readers = _Loans()
         self._writers = _Loans()
 
-    def lend(self, writable: bool, title: str, memory: NDArray[Any] | None = None) -> Loan:
+    def lend(self, writable: bool, title: str, memory: NDArray[Any] | None = None) -> ViewLoan:
         """A loan of `memory`, or of the whole block."""
         with _lending:
             if self._rivals(writable, memory):
                 self._refuse_unless_only_displayed(writable, title, memory)
-            loan = Loan(writable, ledger=self, memory=memory)
+            loan = ViewLoan(writable, ledger=self, memory=memory)
             loan.taken = _caller()
             (self._writers if writable else self._readers).add(loan)
         return loan
 
-    def _rivals(self, writable: bool, memory: NDArray[Any] | None) -> list[Loan]:
+    def _rivals(self, writable: bool, memory: NDArray[Any] | None) -> list[ViewLoan]:
         rivals = self._writers.overlapping(memory)
         return rivals + self._readers.overlapping(memory) if writable else rivals
 
@@ -139,7 +139,7 @@ def _caller() -> tuple[CodeType, int] | None:
     return (frame.f_code, frame.f_lasti) if frame else None
 
 
-def _described(loan: Loan) -> str:
+def _described(loan: ViewLoan) -> str:
     words = f"a {'write' if loan.writable else 'read'} view of it is live"
     if not loan.taken:
         return words
@@ -149,10 +149,10 @@ def _described(loan: Loan) -> str:
     return f"{words}: that view was taken at {place}, and ends with its `with` block or close()"
 
 
-def _holds(value: object, loans: list[Loan], depth: int = 3) -> bool:
+def _holds(value: object, loans: list[ViewLoan], depth: int = 3) -> bool:
     """Whether `value` borrows under one of `loans`, itself or through built-in containers."""
     if issubclass(type(value), Borrower):
-        loan: Loan = value._loan  # type: ignore[attr-defined]
+        loan: ViewLoan = value._loan  # type: ignore[attr-defined]
         while loan._parent is not None:
             loan = loan._parent
         return loan in loans
@@ -162,15 +162,15 @@ def _holds(value: object, loans: list[Loan], depth: int = 3) -> bool:
     return False
 
 
-_ledgers: WeakValueDictionary[int, Ledger] = WeakValueDictionary()
+_ledgers: WeakValueDictionary[int, LoanBook] = WeakValueDictionary()
 
 
-def lend_array(array: NDArray[Any], writable: bool) -> Loan:
+def lend_array(array: NDArray[Any], writable: bool) -> ViewLoan:
     """A loan of an existing array, which conflicts with those of every span that overlaps it."""
     if writable and not array.flags.writeable:
         raise BorrowError("cannot write this array: it is read-only")
     with _lending:
-        ledger = _ledgers.setdefault(id(_memory_owner(array)), Ledger())
+        ledger = _ledgers.setdefault(id(_memory_owner(array)), LoanBook())
     return ledger.lend(writable, "this array", array)
 
 

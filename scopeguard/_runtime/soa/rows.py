@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from scopeguard._runtime.soa import generated
 from scopeguard._runtime.soa.columns import Column, view_column
-from scopeguard._runtime.soa.layout import Field, Layout
-from scopeguard._runtime.soa.loans import Borrower, Loan
+from scopeguard._runtime.soa.layout import Field, RecordLayout
+from scopeguard._runtime.soa.loans import Borrower, ViewLoan
 from scopeguard._runtime.soa.view import View
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 
-class Row(Borrower):
+class TableRow(Borrower):
     """A reference to one row of a view. `copy.copy(row)` makes a record of it."""
 
     __slots__ = ("_position", "_view")
@@ -25,7 +25,7 @@ class Row(Borrower):
         self._position = position
 
     @property
-    def _loan(self) -> Loan:  # type: ignore[override]
+    def _loan(self) -> ViewLoan:  # type: ignore[override]
         return self._view._loan
 
     def __copy__(self) -> object:
@@ -35,7 +35,7 @@ class Row(Borrower):
         return self.__copy__()
 
     def __eq__(self, other: object) -> bool:
-        return self.__copy__() == (other.__copy__() if isinstance(other, Row) else other)
+        return self.__copy__() == (other.__copy__() if isinstance(other, TableRow) else other)
 
     def __repr__(self) -> str:
         layout = self._view._layout
@@ -54,9 +54,9 @@ class ReadView(View, Generic[T_co]):
 
     __module__ = "scopeguard.soa"
     __slots__ = ()
-    _layout: ClassVar[Layout]
+    _layout: ClassVar[RecordLayout]
     _numbers: ClassVar[dict[str, int]]  # each field's place in the layout
-    _row_type: ClassVar[type[Row]]
+    _row_type: ClassVar[type[TableRow]]
 
     # A row is typed as the record, so that a type checker knows its fields.
     @overload
@@ -133,11 +133,11 @@ class WriteView(ReadView[T]):
             target[...] = array
 
 
-def _columns(layout: Layout) -> list[tuple[str, object]]:
+def _columns(layout: RecordLayout) -> list[tuple[str, object]]:
     return [(field.name, field.dtype) for field in layout.fields]
 
 
-def view_types(layout: Layout) -> tuple[type[ReadView[Any]], type[WriteView[Any]]]:
+def view_types(layout: RecordLayout) -> tuple[type[ReadView[Any]], type[WriteView[Any]]]:
     """The read and the write view of records with this layout."""
     for field in layout.fields:
         if field.name.startswith("_") and field.name in _RESERVED:
@@ -148,23 +148,23 @@ def view_types(layout: Layout) -> tuple[type[ReadView[Any]], type[WriteView[Any]
         return type(f"{base.__name__}[{layout.title}]", (base,), members)
 
     numbered = list(enumerate(layout.fields))
-    row_type = subclass(Row, {field.name: _cell(field, number) for number, field in numbered})
+    row_type = subclass(TableRow, {field.name: _cell(field, number) for number, field in numbered})
     members: dict[str, object] = {field.name: _column(field, number) for number, field in numbered}
     numbers = {field.name: number for number, field in numbered}
     members.update(_layout=layout, _numbers=numbers, _row_type=row_type)
     return subclass(ReadView, members), subclass(WriteView, members)
 
 
-_RESERVED = frozenset({*dir(Row), *dir(WriteView), "_layout", "_numbers", "_row_type"})
+_RESERVED = frozenset({*dir(TableRow), *dir(WriteView), "_layout", "_numbers", "_row_type"})
 
 
 def _cell(field: Field, number: int) -> property:
-    def load(row: Row) -> object:
+    def load(row: TableRow) -> object:
         view = row._view
         view._loan.check()
         return view._arrays[number].item(row._position)
 
-    def store(row: Row, value: object) -> None:
+    def store(row: TableRow, value: object) -> None:
         view = row._view
         view._loan.check_store()
         view._arrays[number][row._position] = field.scalar(value)

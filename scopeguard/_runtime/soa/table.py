@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, SupportsIndex, TypeV
 import numpy as np
 from numpy.typing import NDArray
 
-from scopeguard._runtime.soa.layout import Layout, layout_of_dtype, layout_of_record
-from scopeguard._runtime.soa.loans import Ledger, Loan, lend_array
+from scopeguard._runtime.soa.layout import RecordLayout, layout_of_dtype, layout_of_record
+from scopeguard._runtime.soa.loans import LoanBook, ViewLoan, lend_array
 from scopeguard._runtime.soa.rows import ReadView, WriteView, view_types
 from scopeguard._runtime.soa.view import integer
 
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class _Schema(NamedTuple):
-    layout: Layout
+    layout: RecordLayout
     read_view: type[ReadView[Any]]
     write_view: type[WriteView[Any]]
 
@@ -37,7 +37,7 @@ class Table(Generic[T]):
     __slots__ = ("__weakref__", "_arrays", "_lend", "_schema")
 
     def __init__(
-        self, schema: _Schema, arrays: tuple[NDArray[Any], ...], lend: Callable[[bool], Loan]
+        self, schema: _Schema, arrays: tuple[NDArray[Any], ...], lend: Callable[[bool], ViewLoan]
     ) -> None:
         self._schema = schema
         self._arrays = arrays
@@ -93,7 +93,7 @@ def allocate(record: type[T], count: SupportsIndex) -> Table[T]:
         raise ValueError(f"the row count {rows} is more than memory can address")
     arrays = tuple(np.zeros(rows, field.dtype) for field in schema.layout.fields)
     title = f"this {schema.layout.title} table"
-    return Table(schema, arrays, functools.partial(Ledger().lend, title=title))
+    return Table(schema, arrays, functools.partial(LoanBook().lend, title=title))
 
 
 allocate.__module__ = "scopeguard.soa"  # pickles name it

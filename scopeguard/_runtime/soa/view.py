@@ -6,7 +6,7 @@ from typing import Any, NoReturn, Self, SupportsIndex
 
 from numpy.typing import NDArray
 
-from scopeguard._runtime.soa.loans import Borrower, Loan
+from scopeguard._runtime.soa.loans import Borrower, ViewLoan
 
 
 class View(Borrower):
@@ -18,7 +18,7 @@ class View(Borrower):
 
     __slots__ = ("_arrays", "_count", "_loan")
 
-    def __init__(self, arrays: tuple[NDArray[Any], ...], loan: Loan) -> None:
+    def __init__(self, arrays: tuple[NDArray[Any], ...], loan: ViewLoan) -> None:
         self._arrays = arrays
         self._count = len(arrays[0])
         self._loan = loan
