@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from tests.modes import load
+from tests.modes import load, lower
 
 INTERRUPTS = int(os.environ.get("SCOPEGUARD_EXAMPLES", 300))
 
@@ -117,3 +117,24 @@ def test_no_bytecode_of_ours_runs_while_the_lock_is_held(mode, make):
     assert set(frames) <= {"work"}
     assert module.stacked(lock).startswith("<locked")
     assert repr(lock).startswith("<unlocked")
+
+
+@pytest.mark.parametrize(
+    ("parameter", "before", "is_inline"),
+    [
+        ("held: 'Lease | None'", "pass", True),
+        ("lock", "held = Lease()", True),
+        ("held: Lease | Lock", "pass", False),
+        ("lock", "held = Lease() if lock is None else lock", False),
+        ("lock", "held = lock\n    if not lock: held = Lease()", False),
+        ("lock", "with lending(lock) as held: pass", False),
+    ],
+)
+def test_a_value_that_may_be_a_lock_keeps_its_with(parameter, before, is_inline):
+    text = (
+        "from threading import Lock\nfrom scopeguard import affine, scoped\n"
+        "@affine\nclass Lease:\n    def close(self): ...\n"
+        "@affine\ndef lending(lock): yield lock\n"
+        f"def work({parameter}):\n    {before}\n    with scoped(held): print()\n"
+    )
+    assert [each.lowered for each in lower(text).decisions] == [is_inline]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from scopeguard._compiler.semantic.markers import candidates
 from scopeguard._compiler.semantic.namespaces import Namespace
-from scopeguard._compiler.semantic.origins import Origin, origins, possible_sources
+from scopeguard._compiler.semantic.origins import ValueOrigin, origins, possible_sources
 from scopeguard._compiler.semantic.values import alternatives
 
 CLASSES = {f"scopeguard.{name}": name for name in ("LockedList", "LockedDict", "LockedSet")}
@@ -31,7 +31,7 @@ def shape_of(namespace: Namespace, value: ast.expr) -> Shape | None:
     return None
 
 
-def _through(origin: Origin) -> Iterator[Origin]:
+def _through(origin: ValueOrigin) -> Iterator[ValueOrigin]:
     match origin.node:
         case ast.Call(ast.Attribute(whole, "keys" | "values" | "items" | "copy")):
             yield origin.at(whole)

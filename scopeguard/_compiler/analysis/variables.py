@@ -4,9 +4,11 @@ import ast
 
 from scopeguard._compiler.library import Role, Row, covers
 from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.semantic.namespaces import Namespace
+from scopeguard._compiler.semantic.namespaces import Namespace, body_of
+from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.syntax.statements import DEFINITIONS
 
+_NAMESPACE_READERS = ("locals", "vars", "dir", "eval", "exec")
 # A definition's header counts too, since its annotations are lazy. `type X = ...` is new in 3.12.
 _CLOSURES = (*DEFINITIONS, ast.Lambda, getattr(ast, "TypeAlias", ast.Lambda))
 
@@ -53,3 +55,28 @@ def has_two_spellings(body: Namespace, name: str) -> bool:
     others = {*body.mentions, *scope.bindings, *scope.globals, *scope.nonlocals} - {name}
     pairs = (sorted((name, other), key=len) for other in others)
     return any(short.startswith("__") and long.endswith(short) for short, long in pairs)
+
+
+def why_no_temporaries(module: Module, home: ast.AST) -> str | None:
+    """What would notice a new variable in a `def`, a `class` or the module."""
+    if isinstance(home, ast.ClassDef):
+        return "a temporary in a class body would become a member of the class"
+    reader = _namespace_readers(body_of(module, module.tree)).get(home)
+    return reader and f"`{reader}` would see a temporary"
+
+
+@summary({})
+def _namespace_readers(top: Namespace) -> dict[ast.AST, str]:
+    module, readers = top.module, {}
+    for name in module.index.by_type.get(ast.Name, ()):
+        if name.id in _NAMESPACE_READERS and module.may_be(name, f"builtins.{name.id}"):
+            match module.parent(name):
+                case ast.Call(ast.Name("vars" | "dir") as callee, [first, *_]) if callee is name:
+                    if not isinstance(first, ast.Starred):
+                        continue  # it reads that object instead
+            scope = module.scope_of(name)
+            # From 3.12 a comprehension shares the frame around it.
+            while scope.parent and scope.node not in module.scopes:
+                scope = scope.parent
+            readers[scope.node] = name.id
+    return readers

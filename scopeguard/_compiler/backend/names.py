@@ -4,11 +4,11 @@ import ast
 from collections import Counter, defaultdict
 from functools import cached_property
 
+from scopeguard._compiler.analysis.variables import why_no_temporaries
 from scopeguard._compiler.semantic.module import Module
 
 PREFIX = "_sg"
 RUNTIME = "scopeguard.rt"
-_NAMESPACE_READERS = frozenset({"locals", "vars", "dir", "eval", "exec"})
 _TYPE_PARAMETER = getattr(ast, "type_param", ())  # new in 3.12
 
 
@@ -80,29 +80,4 @@ class Names:
         return node if node in self._module.scopes else self._module.scope_of(node).node
 
     def why_no_temporaries(self, near: ast.AST) -> str | None:
-        home = self._home(near)
-        if isinstance(home, ast.ClassDef):
-            return "a temporary in a class body would become a member of the class"
-        if reader := self._namespace_readers.get(home):
-            return f"`{reader}` would see a temporary"
-        return None
-
-    @cached_property
-    def _namespace_readers(self) -> dict[ast.AST, str]:
-        module = self._module
-        readers: dict[ast.AST, str] = {}
-        for node in module.index.by_type.get(ast.Name, ()):
-            if node.id in _NAMESPACE_READERS and self._may_read_namespace(node):
-                scope = module.scope_of(node)
-                # From 3.12 a comprehension shares the frame around it.
-                while scope.parent and scope.node not in module.scopes:
-                    scope = scope.parent
-                readers[scope.node] = node.id
-        return readers
-
-    def _may_read_namespace(self, name: ast.Name) -> bool:
-        call = self._module.parent(name)
-        arguments = call.args if isinstance(call, ast.Call) and call.func is name else []
-        if name.id in ("vars", "dir") and arguments and not isinstance(arguments[0], ast.Starred):
-            return False  # it reads that object instead
-        return self._module.may_be(name, f"builtins.{name.id}")
+        return why_no_temporaries(self._module, self._home(near))

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator
 
-from scopeguard._compiler.analysis.owners.fates import Fate, Fates, Status
+from scopeguard._compiler.analysis.owners.fates import Fates, OwnerFate, Status
 from scopeguard._compiler.analysis.owners.sites import (
     DROP,
     MOVE,
@@ -11,7 +11,6 @@ from scopeguard._compiler.analysis.owners.sites import (
     Use,
     find_owners,
 )
-from scopeguard._compiler.backend.names import Names
 from scopeguard._compiler.library import covers
 from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._compiler.semantic.module import Module
@@ -47,9 +46,8 @@ def owner_diagnostics(module: Module) -> Iterator[Diagnostic]:
     functions, misplaced = find_owners(module)
     for call, reason, advice in misplaced:
         yield _not_lowered(module, call, reason, advice)
-    names = Names(module)
     for function in functions:
-        if why := function.why_not_lowered(names):
+        if why := function.why_not_lowered():
             advice = "use `with scoped(...)`, or move the owner into a smaller function"
             yield _not_lowered(module, function.acquisitions[0].call, why, advice)
         fates = Fates(function)
@@ -65,7 +63,7 @@ def _not_lowered(module: Module, call: ast.Call, reason: str, advice: str) -> Di
     return Diagnostic("SG204", "error", module.location(call), message, advice)
 
 
-def _labels(module: Module, found: Collection[Fate], status: Status, text: str) -> list[Label]:
+def _labels(module: Module, found: Collection[OwnerFate], status: Status, text: str) -> list[Label]:
     causes = {fate.cause for fate in found if fate.status is status and fate.cause}
     return sorted(Label(module.location(cause), text) for cause in causes)
 

@@ -23,7 +23,7 @@ def lower_owners(plan: Plan) -> None:
     for call, reason, advice in misplaced:
         plan.decline("owner", call, reason, advice)
     for function in functions:
-        if why := function.why_not_lowered(plan.names):
+        if why := function.why_not_lowered():
             for acquisition in function.acquisitions:
                 plan.decline("owner", acquisition.call, why)
         else:

@@ -10,8 +10,8 @@ from functools import cache, partial
 
 from scopeguard._compiler.analysis.regions import sites
 from scopeguard._compiler.analysis.regions.release import sort_locals
-from scopeguard._compiler.analysis.regions.sites import Site
-from scopeguard._compiler.analysis.regions.values import Holdings
+from scopeguard._compiler.analysis.regions.sites import RegionSite
+from scopeguard._compiler.analysis.regions.values import ArrayFlow
 from scopeguard._compiler.analysis.regions.verdict import Verdict, judge_block, judge_function
 from scopeguard._compiler.backend.code import Code, Hole
 from scopeguard._compiler.backend.plan import AS_WRITTEN, Plan
@@ -48,7 +48,7 @@ _UNCERTAIN = "the name is not always scopeguard's `region`"
 
 
 def lower_regions(plan: Plan) -> None:
-    values_in = cache(partial(Holdings, plan.module))
+    values_in = cache(partial(ArrayFlow, plan.module))
     for site in sites.find_sites(plan.module):
         if site.statement is None:
             plan.decline("region", site.marker, "it is neither a decorator nor a `with` item")
@@ -60,7 +60,7 @@ def lower_regions(plan: Plan) -> None:
             )
 
 
-def _lower_function(plan: Plan, site: Site, function: Function, values: Holdings) -> None:
+def _lower_function(plan: Plan, site: RegionSite, function: Function, values: ArrayFlow) -> None:
     module = plan.module
     held = sort_locals(module, function, values)
     verdict = judge_function(module, function, site.marker, values, held)
@@ -107,7 +107,7 @@ def _in_rows(names: list[str]) -> list[list[str]]:
     return [names[start : start + _NAMES_TO_A_LINE] for start in starts]
 
 
-def _lower_block(plan: Plan, site: Site, block: ast.With, values: Holdings) -> None:
+def _lower_block(plan: Plan, site: RegionSite, block: ast.With, values: ArrayFlow) -> None:
     verdict = judge_block(plan.module, block, values)
     if not site.is_certain:
         _keep(plan, site, _UNCERTAIN, verdict)
@@ -138,11 +138,11 @@ def _explained(module: Module, verdict: Verdict) -> str:
     return f"line {module.location(verdict.cause).line} {verdict.reason}"
 
 
-def _report(plan: Plan, site: Site, form: str, verdict: Verdict) -> None:
+def _report(plan: Plan, site: RegionSite, form: str, verdict: Verdict) -> None:
     reason = _explained(plan.module, verdict)
     plan.decide("region", site.marker, f"{form}, {verdict.outcome}", reason, cause=verdict.cause)
 
 
-def _keep(plan: Plan, site: Site, obstacle: str, verdict: Verdict) -> None:
+def _keep(plan: Plan, site: RegionSite, obstacle: str, verdict: Verdict) -> None:
     reason = f"{obstacle}; {verdict.outcome}: {_explained(plan.module, verdict)}"
     plan.decide("region", site.marker, AS_WRITTEN, reason, lowered=False, cause=verdict.cause)

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis import scopes
-from scopeguard._compiler.analysis.noraise import Obstacle, Prover, quote
+from scopeguard._compiler.analysis.noraise.proof import Obstacle, obstacle_in, quote
 from scopeguard._compiler.analysis.scopes import (
     AffineClass,
     AffineGenerator,
@@ -42,11 +42,11 @@ def lower_scopes(plan: Plan) -> None:
     calls = [call for call in module.nodes(ast.Call) if module.may_be(call.func, scopes.SCOPED)]
     acquisitions = {call: found for call in calls if (found := _acquisition(plan, call))}
     holders = (module.parent(module.parent(call)) for call in acquisitions)
-    prover, names = Prover(module), SharedNames(plan)
+    names = SharedNames(plan)
     for statement in dict.fromkeys(holders):
         assert isinstance(statement, With)
         choices = {
-            item: _choose(plan, prover, statement, acquisitions[item.context_expr])
+            item: _choose(plan, statement, acquisitions[item.context_expr])
             for item in statement.items
             if isinstance(item.context_expr, ast.Call) and item.context_expr in acquisitions
         }
@@ -77,7 +77,7 @@ def _acquisition(plan: Plan, call: ast.Call) -> ScopedCall | None:
     return None
 
 
-def _choose(plan: Plan, prover: Prover, statement: With, acquired: ScopedCall) -> _Choice:
+def _choose(plan: Plan, statement: With, acquired: ScopedCall) -> _Choice:
     evidence = None if acquired.terminal else _usable_evidence(plan, statement, acquired)
     value = quote(plan.module, acquired.value)
     if not acquired.terminal and not evidence:
@@ -93,7 +93,7 @@ def _choose(plan: Plan, prover: Prover, statement: With, acquired: ScopedCall) -
         return inline._replace(reason=f"{kept} the terminal is not known to be `@noraise`")
     if not plan.settings.straight_line:
         return inline._replace(reason=f"{kept} `straight-line` is off")
-    if obstacle := _obstacle(plan, prover, statement, evidence):
+    if obstacle := _obstacle(plan, statement, evidence):
         return inline._replace(reason=f"{kept} {obstacle.reason}", cause=obstacle.node)
     reason = "the terminal is `@noraise`, and the body is proven not to raise"
     return inline._replace(outcome=STRAIGHT_LINE, reason=reason)
@@ -126,9 +126,7 @@ def _why_inline(evidence: Evidence | None, value: str) -> str:
     return f"the terminal of {value} is explicit"
 
 
-def _obstacle(
-    plan: Plan, prover: Prover, statement: With, evidence: Evidence | None
-) -> Obstacle | None:
+def _obstacle(plan: Plan, statement: With, evidence: Evidence | None) -> Obstacle | None:
     if len(statement.items) > 1:
         return Obstacle(statement.items[1].context_expr, "there is more than one acquisition")
     target = statement.items[0].optional_vars
@@ -139,7 +137,7 @@ def _obstacle(
     if is_constructed and scopes.keeps_its_value(plan.module, statement, target):
         assert isinstance(evidence, AffineClass)
         methods = scopes.noraise_methods(plan.module, evidence.definition)
-    return prover.obstacle(statement, methods)
+    return obstacle_in(plan.module, statement, methods)
 
 
 def _report(plan: Plan, choice: _Choice) -> None:

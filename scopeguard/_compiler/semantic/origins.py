@@ -19,22 +19,22 @@ from scopeguard._compiler.syntax.statements import FUNCTIONS, WITHS
 _MOST = 100  # so that a name with many bindings costs no more at each of its many uses
 
 
-class Origin(NamedTuple):
+class ValueOrigin(NamedTuple):
     node: ast.expr
     home: Namespace  # where it is written; a quoted annotation is in no tree
     is_annotation: bool = False
     depth: int = 0  # 1 where the value is an item of this, 2 for an item of an item
 
-    def at(self, node: ast.expr, deeper: int = 0) -> "Origin":
+    def at(self, node: ast.expr, deeper: int = 0) -> "ValueOrigin":
         return self._replace(node=node, depth=self.depth + deeper)
 
 
-StepBack = Callable[[Origin], Iterable[Origin]]
+StepBack = Callable[[ValueOrigin], Iterable[ValueOrigin]]
 
 
-def origins(namespace: Namespace, value: ast.expr, *steps: StepBack) -> Iterator[Origin]:
+def origins(namespace: Namespace, value: ast.expr, *steps: StepBack) -> Iterator[ValueOrigin]:
     """The value, and all that `steps` lead back to from it, nearest first."""
-    found = [Origin(value, namespace)]
+    found = [ValueOrigin(value, namespace)]
     seen = set(found)
     for origin in found:
         yield origin
@@ -45,8 +45,14 @@ def origins(namespace: Namespace, value: ast.expr, *steps: StepBack) -> Iterator
                     found.append(earlier)
 
 
-def sole_sources(origin: Origin) -> Iterator[Origin]:
-    """One step back, where the value can have come from nowhere else."""
+def sole_sources(origin: ValueOrigin) -> Iterator[ValueOrigin]:
+    """One step back, where the value can have come from nowhere else, and has only one type."""
+    found = list(_nearest(origin))
+    is_union = sum(each.is_annotation for each in found) > 1
+    return (each for each in found if not (is_union and each.is_annotation))
+
+
+def _nearest(origin: ValueOrigin) -> Iterator[ValueOrigin]:
     home = origin.home
     match None if origin.is_annotation else origin.node:
         case ast.Await(value) | ast.NamedExpr(value=value):
@@ -58,7 +64,7 @@ def sole_sources(origin: Origin) -> Iterator[Origin]:
             yield from _given(origin, Given(None, returns, function.outer))
 
 
-def possible_sources(origin: Origin) -> Iterator[Origin]:
+def possible_sources(origin: ValueOrigin) -> Iterator[ValueOrigin]:
     """One step back along any path. Attributes and methods are matched by their names alone."""
     node, home = origin.node, origin.home
     if origin.is_annotation:
@@ -66,7 +72,7 @@ def possible_sources(origin: Origin) -> Iterator[Origin]:
             for argument in node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]:
                 yield from _given(origin.at(argument, -1), Given(None, argument, home))
         return
-    yield from sole_sources(origin)
+    yield from _nearest(origin)
     match node:
         case ast.Name(name):
             for binding in home.scope.lookup(name)[:_MOST]:
@@ -108,14 +114,14 @@ def _given_by(namespace: Namespace, binding: Binding) -> Given:
     return Given(binding.value, binding.annotation, namespace.at(binding.scope))
 
 
-def _given(origin: Origin, given: Given) -> Iterator[Origin]:
+def _given(origin: ValueOrigin, given: Given) -> Iterator[ValueOrigin]:
     for node, home in alternatives(given.home, given.annotation) if given.annotation else ():
-        yield Origin(node, home, True, origin.depth)
+        yield ValueOrigin(node, home, True, origin.depth)
     if given.value:
-        yield Origin(given.value, given.home, False, origin.depth)
+        yield ValueOrigin(given.value, given.home, False, origin.depth)
 
 
-def _taken(origin: Origin, name: str, binder: ast.AST) -> Iterator[Origin]:
+def _taken(origin: ValueOrigin, name: str, binder: ast.AST) -> Iterator[ValueOrigin]:
     """What a `with` enters for the name, or what a loop or an unpacking takes it out of."""
 
     def binds(target: ast.expr | None) -> bool:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _RUNTIME = "scopeguard._runtime."
 
 
-class _Note(str):
+class _FailureNote(str):
     """The text that a traceback shows for a suppressed failure, and the failure itself."""
 
     failure: BaseException
@@ -33,7 +33,7 @@ def suppressed(error: BaseException) -> tuple[BaseException, ...]:
     """The other failures of the scopes that `error` left, in the order they happened."""
     if not isinstance(error, BaseException):
         raise TypeError(f"suppressed() takes an exception, not {type(error).__name__!r}")
-    return tuple(note.failure for note in _notes(error) if isinstance(note, _Note))
+    return tuple(note.failure for note in _notes(error) if isinstance(note, _FailureNote))
 
 
 def snapshot(error: BaseException) -> Snapshot:
@@ -165,7 +165,7 @@ def _record(
         if id(failure) not in known:
             # The loser's own traceback has the notes for the rest; they need not appear twice.
             in_full = shown is not loser and (failure is loser or failures[0] is not loser)
-            note = _Note(_describe(failure, in_full))
+            note = _FailureNote(_describe(failure, in_full))
             note.failure = failure
             notes.append(note)
     if notes:

@@ -43,10 +43,10 @@ def may_reach(listing: Listing, targets: set[int], suspended_at: int | None, ask
         offset, stack, variables, has_run = pending.pop()
         if (has_run and offset in targets) or len(seen) > _MOST_STATES:
             return True
-        step = _Step(listing, list(stack), dict(variables), asks and has_run)
+        machine = _Machine(listing, list(stack), dict(variables), asks and has_run)
         has_run = has_run or offset == suspended_at
-        for target, values in step.take(listing.at[offset]):
-            state = target, values, frozenset(step.variables.items()), has_run
+        for target, values in machine.take(listing.at[offset]):
+            state = target, values, frozenset(machine.variables.items()), has_run
             if state not in seen:
                 seen.add(state)
                 pending.append(state)
@@ -62,7 +62,7 @@ def _arguments(code: CodeType, *, is_exit: bool) -> dict[str, object]:
     return known
 
 
-class _Step:
+class _Machine:
     def __init__(
         self, listing: Listing, stack: list[object], variables: dict[str, object], asks: bool
     ) -> None:

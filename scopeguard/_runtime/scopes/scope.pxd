@@ -24,7 +24,7 @@ cdef class SyncScope:
 
 @cython.final
 @cython.freelist(8)
-cdef class Steps:
+cdef class GeneratorStandIn:
     cdef object function
     cdef SyncScope scope
     cdef bint is_entered
@@ -33,8 +33,8 @@ cdef class Steps:
 @cython.locals(scope=SyncScope)
 cpdef SyncScope new_scope(object value, object terminal)
 
-@cython.locals(steps=Steps)
+@cython.locals(steps=GeneratorStandIn)
 cpdef object generator_of(object function)
 
-@cython.locals(steps=Steps, scope=SyncScope)
+@cython.locals(steps=GeneratorStandIn, scope=SyncScope)
 cpdef object throw_into(object generator, object error)

@@ -115,7 +115,7 @@ class SyncScope:
         return False
 
 
-class Steps:
+class GeneratorStandIn:
     """Stands in for a generator function that turned out not to be `@affine`, and its generator.
 
     The first loop over it enters the scope, and the second ends it. CPython does not look for
@@ -126,7 +126,7 @@ class Steps:
     scope: SyncScope
     is_entered: bool
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Steps:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> GeneratorStandIn:
         self.scope = new_scope(self.function(*args, **kwargs), None)
         return self
 
@@ -214,7 +214,7 @@ def generator_of(function: Any) -> Any:
     found = lookups.generator_behind(function, _ACQUIRE_CODE)
     if found is not None:
         return found
-    steps = Steps.__new__(Steps)
+    steps = GeneratorStandIn.__new__(GeneratorStandIn)
     steps.function = function
     steps.is_entered = False
     return steps
@@ -222,7 +222,7 @@ def generator_of(function: Any) -> Any:
 
 def throw_into(generator: Any, error: Any) -> Any:
     """`unwind` for what `generator_of` made."""
-    if type(generator) is Steps:
+    if type(generator) is GeneratorStandIn:
         steps = generator
         scope = steps.scope
     else:

@@ -46,25 +46,19 @@ class _Proven(NamedTuple):
     needs: frozenset[ast.FunctionDef]
 
 
-class Prover:
-    def __init__(self, module: Module) -> None:
-        self._module = module
-
-    def obstacle(
-        self, scope: ast.With | ast.AsyncWith, methods: dict[str, ast.FunctionDef]
-    ) -> Obstacle | None:
-        """What may raise in the body. `methods` are those certain to be on the bound value."""
-        function = self._module.function_of(scope)
-        check = _Check(self._module, scope, methods)
-        local_types = _local_types(body_of(self._module, function)) if function else None
-        try:
-            check.block(scope.body, local_types)
-        except Obstacle as obstacle:
-            return obstacle.with_traceback(None)
-        for callee, call in check.needs.items():
-            if not is_defined_before(self._module, callee, scope):
-                return Obstacle(call, f"`{callee.name}` may not be defined yet")
-        return None
+def obstacle_in(
+    module: Module, scope: ast.With | ast.AsyncWith, methods: dict[str, ast.FunctionDef]
+) -> Obstacle | None:
+    """What may raise in the body. `methods` are those certain to be on the bound value."""
+    function, check = module.function_of(scope), _Check(module, scope, methods)
+    try:
+        check.block(scope.body, _local_types(body_of(module, function)) if function else None)
+    except Obstacle as obstacle:
+        return obstacle.with_traceback(None)
+    for callee, call in check.needs.items():
+        if not is_defined_before(module, callee, scope):
+            return Obstacle(call, f"`{callee.name}` may not be defined yet")
+    return None
 
 
 @summary(None)

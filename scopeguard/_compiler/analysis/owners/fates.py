@@ -49,7 +49,7 @@ _LEAVES = {
 }
 
 
-class Fate(NamedTuple):
+class OwnerFate(NamedTuple):
     name: str
     status: Status
     cause: ast.AST | None = None  # the `own`, or what ended it
@@ -59,15 +59,15 @@ class Fate(NamedTuple):
     )
 
 
-State = frozenset[Fate]
+State = frozenset[OwnerFate]
 
 
 class Fates(Dataflow[State]):
     """`reads` and `overwrites` have the fates that hold on arriving at each node."""
 
     def __init__(self, function: OwningFunction) -> None:
-        self.reads: defaultdict[ast.Name, set[Fate]] = defaultdict(set)
-        self.overwrites: defaultdict[ast.AST, set[Fate]] = defaultdict(set)
+        self.reads: defaultdict[ast.Name, set[OwnerFate]] = defaultdict(set)
+        self.overwrites: defaultdict[ast.AST, set[OwnerFate]] = defaultdict(set)
         self._function = function
         self._module = function.module
         self._acquisitions = {each.target: each for each in function.acquisitions}
@@ -76,7 +76,7 @@ class Fates(Dataflow[State]):
             if role is Use.STORE:
                 self._stored[site].append(name.id)
         # Within the step being followed: the state so far, and wherever it could have raised.
-        self._state: State = frozenset(Fate(name, Status.PLAIN) for name in function.names)
+        self._state: State = frozenset(OwnerFate(name, Status.PLAIN) for name in function.names)
         self._raising: list[State] = []
         solve_forwards(graph_of(self._module, function.node), self, self._state)
 
@@ -170,18 +170,18 @@ class Fates(Dataflow[State]):
 
     def _bind(self, name: str, node: ast.AST) -> None:
         if name in self._function.names:
-            fates, new = self._fates(name), Fate(name, Status.PLAIN)
+            fates, new = self._fates(name), OwnerFate(name, Status.PLAIN)
             self.overwrites[node].update(fates)
             if isinstance(node, ast.Name) and (owning := self._acquisitions.get(node)):
-                new = Fate(name, Status.LIVE, owning.call, owning.loop)
+                new = OwnerFate(name, Status.LIVE, owning.call, owning.loop)
             self._state = self._state.difference(fates) | {new}
 
     def _end(self, name: str, status: Status, cause: ast.AST) -> None:
         held = [each for each in self._fates(name) if each.status in (Status.LIVE, Status.CLOSED)]
-        ended = (Fate(name, status, cause, None, each.is_guess) for each in held)
+        ended = (OwnerFate(name, status, cause, None, each.is_guess) for each in held)
         self._state = self._state.difference(held).union(ended)
 
-    def _fates(self, name: str) -> list[Fate]:
+    def _fates(self, name: str) -> list[OwnerFate]:
         return [fate for fate in self._state if fate.name == name]
 
 

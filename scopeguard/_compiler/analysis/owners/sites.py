@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, blocks_inside
 from scopeguard._compiler.analysis.scopes import own_terminal
-from scopeguard._compiler.backend.names import Names
+from scopeguard._compiler.analysis.variables import why_no_temporaries
 from scopeguard._compiler.semantic.graph import Loop
 from scopeguard._compiler.semantic.module import Function, Module
 from scopeguard._compiler.semantic.namespaces import Namespace, body_of
@@ -92,10 +92,10 @@ class OwningFunction:
         module = self.module
         return module.function_of(node) is self.node and not module.in_formatted_string(node)
 
-    def why_not_lowered(self, names: Names) -> str | None:
+    def why_not_lowered(self) -> str | None:
         if blocks_inside(self.node) + 1 + self._loop_depth() > MAX_BLOCKS:
             return "the rewrite would pass CPython's limit of about 20 nested blocks"
-        return names.why_no_temporaries(self.node)
+        return why_no_temporaries(self.module, self.node)
 
     def _loop_depth(self) -> int:
         chains = ({loop, *self.module.ancestors(loop)} for loop in self.loops)

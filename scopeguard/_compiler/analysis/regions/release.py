@@ -4,7 +4,7 @@ import ast
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.regions.sites import own_nodes
-from scopeguard._compiler.analysis.regions.values import Holdings, Holds
+from scopeguard._compiler.analysis.regions.values import ArrayFlow, Holds
 from scopeguard._compiler.analysis.variables import has_two_spellings, may_run_later
 from scopeguard._compiler.semantic.bindings import Binding, Scope, parameters
 from scopeguard._compiler.semantic.module import Function, Module
@@ -21,7 +21,7 @@ class Locals(NamedTuple):
     kept: dict[str, ast.AST]  # with the closure or the declaration that forbids a release
 
 
-def sort_locals(module: Module, function: Function, values: Holdings) -> Locals:
+def sort_locals(module: Module, function: Function, values: ArrayFlow) -> Locals:
     scope = module.scopes[function]
     holders = {name: None for name in scope.bindings if values.in_variable(name) & ~Holds.SEQUENCE}
     kept: dict[str, ast.AST] = {

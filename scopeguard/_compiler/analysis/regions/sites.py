@@ -11,7 +11,7 @@ from scopeguard._compiler.syntax.statements import FUNCTIONS, is_docstring
 MARKER = "scopeguard.region"
 
 
-class Site(NamedTuple):
+class RegionSite(NamedTuple):
     marker: ast.expr  # `region`, `region()` or `region(threads=4)`
     statement: Function | ast.With | None  # None where it is called like any other function
     is_certain: bool  # every binding of the name is scopeguard's
@@ -22,7 +22,7 @@ class Site(NamedTuple):
         return bool(getattr(self.marker, "keywords", None))
 
 
-def find_sites(module: Module) -> Iterator[Site]:
+def find_sites(module: Module) -> Iterator[RegionSite]:
     """In source order."""
     if not module.may_name(MARKER):
         return
@@ -30,11 +30,11 @@ def find_sites(module: Module) -> Iterator[Site]:
         if isinstance(node, ast.Call):
             if module.may_be(node.func, MARKER):
                 is_certain = module.qualified(node.func) == MARKER
-                yield Site(node, _statement_opened_by(module, node), is_certain)
+                yield RegionSite(node, _statement_opened_by(module, node), is_certain)
         elif isinstance(node, FUNCTIONS):
             for decorator in node.decorator_list:
                 if module.may_be(decorator, MARKER):
-                    yield Site(decorator, node, module.qualified(decorator) == MARKER)
+                    yield RegionSite(decorator, node, module.qualified(decorator) == MARKER)
 
 
 def _statement_opened_by(module: Module, call: ast.Call) -> Function | ast.With | None:

@@ -68,7 +68,7 @@ def has_slice(index: ast.expr) -> bool:
 State = dict[str, Holds]  # the scope's variables, without those that hold nothing
 
 
-class Holdings(Dataflow[State]):
+class ArrayFlow(Dataflow[State]):
     is_proof = True
 
     def __init__(self, module: Module, scope: Scope) -> None:

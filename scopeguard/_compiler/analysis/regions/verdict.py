@@ -11,7 +11,7 @@ from scopeguard._compiler.analysis.regions.release import Locals
 from scopeguard._compiler.analysis.regions.sites import covered_decorators, is_resumable, own_nodes
 from scopeguard._compiler.analysis.regions.values import (
     SEVERAL,
-    Holdings,
+    ArrayFlow,
     Holds,
     arguments_of,
     has_slice,
@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
 
 
 def judge_function(
-    module: Module, function: Function, marker: ast.expr, values: Holdings, held: Locals
+    module: Module, function: Function, marker: ast.expr, values: ArrayFlow, held: Locals
 ) -> Verdict:
     findings = [*_escapes(module.scopes[function], function.body, values)]
     for name, keeper in held.kept.items():
@@ -48,7 +48,7 @@ def judge_function(
     return _weigh(findings)
 
 
-def judge_block(module: Module, block: ast.With, values: Holdings) -> Verdict:
+def judge_block(module: Module, block: ast.With, values: ArrayFlow) -> Verdict:
     scope = module.scope_of(block)
     findings = [*_escapes(scope, block.body, values)]
     if len(block.items) > 1:
@@ -78,7 +78,7 @@ def _if_array(holds: Holds, action: str, cause: ast.AST) -> Iterator[Verdict]:
         yield Verdict(AT_RUN_TIME, f"{action} a value of unknown origin", cause)
 
 
-def _escapes(scope: Scope, body: list[ast.stmt], values: Holdings) -> Iterator[Verdict]:
+def _escapes(scope: Scope, body: list[ast.stmt], values: ArrayFlow) -> Iterator[Verdict]:
     for node in own_nodes(body):
         for target, holds in values.stores(node):
             if _outlives(scope, target, values) and not _is_copied_into(target, holds):
@@ -94,7 +94,7 @@ def _escapes(scope: Scope, body: list[ast.stmt], values: Holdings) -> Iterator[V
             yield Verdict(AT_RUN_TIME, "runs code that may keep an array", node)
 
 
-def _outlives(scope: Scope, target: ast.expr, values: Holdings) -> bool:
+def _outlives(scope: Scope, target: ast.expr, values: ArrayFlow) -> bool:
     if isinstance(target, ast.Name):
         return target.id in scope.globals or target.id in scope.nonlocals
     holder = target.value if isinstance(target, ast.Attribute | ast.Subscript) else target
@@ -106,11 +106,11 @@ def _is_copied_into(target: ast.expr, holds: Holds) -> bool:
     return isinstance(target, ast.Subscript) and has_slice(target.slice) and not holds & SEVERAL
 
 
-def _may_extend_outside_list(statement: ast.AugAssign, values: Holdings) -> bool:
+def _may_extend_outside_list(statement: ast.AugAssign, values: ArrayFlow) -> bool:
     return bool(values.of(statement.target) & _OUTSIDE and values.of(statement.value) & SEVERAL)
 
 
-def _kept_by_call(call: ast.Call, values: Holdings) -> Iterator[Verdict]:
+def _kept_by_call(call: ast.Call, values: ArrayFlow) -> Iterator[Verdict]:
     holder = values.holder_added_to(call)
     if holder and values.of(holder) & _OUTSIDE:
         for argument in arguments_of(call):
@@ -130,7 +130,7 @@ def _runs_other_code(node: ast.AST) -> bool:
 
 
 def _held_across_suspensions(
-    module: Module, function: Function, values: Holdings
+    module: Module, function: Function, values: ArrayFlow
 ) -> Iterator[Verdict]:
     for node in own_nodes(function.body):
         if isinstance(node, _SUSPENSIONS):
@@ -142,7 +142,7 @@ def _held_across_suspensions(
             return
 
 
-def _names_filled(values: Holdings, node: ast.AST) -> Iterator[tuple[ast.Name, Holds]]:
+def _names_filled(values: ArrayFlow, node: ast.AST) -> Iterator[tuple[ast.Name, Holds]]:
     """The variables that a node binds or adds to, with what it puts there."""
     for target, holds in values.stores(node):
         if isinstance(target, ast.Name):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from scopeguard._compiler.semantic.namespaces import Namespace, body_of, namespace_of
-from scopeguard._compiler.semantic.origins import Origin, origins, possible_sources
+from scopeguard._compiler.semantic.origins import ValueOrigin, origins, possible_sources
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import PASS_THROUGH, argument
 
@@ -21,7 +21,7 @@ def holds_view(namespace: Namespace, name: ast.Name) -> bool:
     return any(_is_view(origin) for origin in found if not origin.depth)
 
 
-def _is_view(origin: Origin) -> bool:
+def _is_view(origin: ValueOrigin) -> bool:
     node, home = origin.node, origin.home
     if origin.is_annotation:
         head = node.value if isinstance(node, ast.Subscript) else node
@@ -40,7 +40,7 @@ def _is_loan(value: ast.expr) -> bool:
     return False
 
 
-def _through(origin: Origin) -> Iterator[Origin]:
+def _through(origin: ValueOrigin) -> Iterator[ValueOrigin]:
     match None if origin.is_annotation else origin.node:
         case ast.Subscript(whole, ast.Slice()):
             yield origin.at(whole)
@@ -53,14 +53,14 @@ def _through(origin: Origin) -> Iterator[Origin]:
                 yield from (each._replace(depth=origin.depth) for each in _passed(owner, name))
 
 
-def _passed(function: Namespace, parameter: str) -> Iterator[Origin]:
+def _passed(function: Namespace, parameter: str) -> Iterator[ValueOrigin]:
     """What this module passes for a parameter, where it calls the function by name."""
     signature = function.node.args  # type: ignore[attr-defined]
     names = [each.arg for each in (*signature.posonlyargs, *signature.args)]
     position = names.index(parameter) if parameter in names else None
     for call, home in _calls(_top(function)).get(function, ()):
         if value := argument(call, position, parameter):
-            yield Origin(value, home)
+            yield ValueOrigin(value, home)
 
 
 @summary({})
