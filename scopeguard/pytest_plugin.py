@@ -99,10 +99,13 @@ class _HookedRun:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        self._add(*getattr(node, "workeroutput", {}).get("scopeguard", ({}, [])))
+        self._add(*getattr(node, "workeroutput", {}).get("scopeguard", ({}, [], [])))
 
-    def _add(self, sites: dict[str, dict[str, int]], reached: list[tuple[Any, Any]]) -> None:
+    def _add(
+        self, sites: dict[str, dict[str, int]], reached: list[tuple[Any, Any]], missed: list[str]
+    ) -> None:
         self._sites.update(sites)
+        self._summary += [(line, False) for line in missed if (line, False) not in self._summary]
         for request, reach in reached:
             self._reaches.setdefault(Request(*request), []).append(Reach(*reach))
 
@@ -111,11 +114,11 @@ class _HookedRun:
         sites = {path: each.sites for path, each in self._finder.rewritten.items() if each.sites}
         reached = [(tuple(key), tuple(reach)) for key, reach in reaches(self._finder).items()]
         if (output := getattr(session.config, "workeroutput", None)) is not None:
-            output["scopeguard"] = (sites, reached)
+            output["scopeguard"] = (sites, reached, self._finder.unsaid)
             if self._reporter:
                 self._reporter.send(session, output)
             return
-        self._add(sites, reached)
+        self._add(sites, reached, self._finder.unsaid)
         status = self._sum_up()
         if session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = status

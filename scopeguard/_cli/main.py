@@ -106,4 +106,5 @@ def _native_parts() -> str:
         return bool(glob(pattern + EXTENSION_SUFFIXES[0], root_dir=runtime))
 
     arena = "native arena" if is_built("regions/_arena") else "no arena: regions are inert"
-    return f"{arena}, {'compiled' if is_built('containers/*') else 'uncompiled'} runtime"
+    fusion = "" if is_built("fusion/_native") else ", no fusion"
+    return f"{arena}, {'compiled' if is_built('containers/*') else 'uncompiled'} runtime{fusion}"

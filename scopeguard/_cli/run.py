@@ -116,13 +116,12 @@ class _HookedProgram:
             if report.problems or report.fails_the_run:
                 self._status = COULD_NOT_RUN if report.problems else FINDINGS
             report.stop()
-        self.finder.warn_of_missed()
         for request, reach in reaches(self.finder).items():
             if complaint := reach.complaint(request):
                 lines.append(f"scopeguard: {complaint}")
             if reach.is_failure:
                 self._status = COULD_NOT_RUN
-        say(lines)
+        say([*lines, *self.finder.unsaid])
 
 
 def _new_main() -> ModuleType:

@@ -17,7 +17,13 @@ from scopeguard._importer.missed import (
     loaded_from_source,
     would_change,
 )
-from scopeguard._importer.origins import is_installed, is_standard, is_unknown, source_of
+from scopeguard._importer.origins import (
+    is_installed,
+    is_pytests,
+    is_standard,
+    is_unknown,
+    source_of,
+)
 from scopeguard._settings import Request, Settings, is_within
 
 _OUR_NAMES = ("scopeguard", "__scopeguard_main__")
@@ -41,6 +47,7 @@ class Finder:
         self.packages = packages  # None for all
         self.rewritten: dict[str, Rewritten] = {}  # by path
         self.missed: dict[str, str] = {}  # why a module that we would have changed ran as written
+        self.unsaid: list[str] = []  # what `look_for_missed` found outside the packages asked for
         self.on_sites: Callable[[], None] | None = None  # called for each module that has any
         self._asking: dict[tuple[int, str], object] = {}
         self._claimed: set[str] = set()
@@ -86,10 +93,6 @@ class Finder:
                 self.on_sites()
 
         return note
-
-    def warn_of_missed(self) -> None:
-        self._suspect_unseen()
-        self._judge_suspects()
 
     def look_for_missed(self) -> None:
         """Bring `missed` up to date with no warning, for a front end that reports it itself."""
@@ -154,7 +157,7 @@ class Finder:
         if is_compiling():
             self._suspects.append((name, path, original, "scopeguard's compiler imports it"))
             return
-        if type(original).__module__ == "_pytest.assertion.rewrite":
+        if is_pytests(original):
             from scopeguard._importer.asserts import rewriting_asserts
 
             finishing = rewriting_asserts(original, name, path)
@@ -205,11 +208,15 @@ class Finder:
             return
         if would_change(name, path, loader, self.settings):
             self.missed[name] = cause
+            message = f"scopeguard cannot rewrite {name}: {cause}"
             if warns:
-                _warn(f"scopeguard cannot rewrite {name}: {cause}", path, name)
+                _warn(message, path, name)
+            elif not asked:
+                self.unsaid.append(message)
 
     def _warn_at_exit(self) -> None:
-        self.warn_of_missed()
+        self._suspect_unseen()
+        self._judge_suspects()
         for request in self.settings.requests():
             if self._covers(request.package) and is_unknown(request.package, self.settings):
                 message = f"scopeguard: {request} matches nothing: there is no such module"

@@ -38,6 +38,10 @@ def _is_recorded(folder: str, file: str) -> bool:
     return False
 
 
+def is_pytests(loader: object) -> bool:
+    return type(loader).__module__ == "_pytest.assertion.rewrite"
+
+
 def source_of(path: str, loader: object) -> bytes:
     """Empty where the file cannot be read: reporting that is its loader's job."""
     try:

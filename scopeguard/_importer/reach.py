@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scopeguard._importer.finder import Finder, is_excluded
 from scopeguard._importer.missed import loaded_from_source
-from scopeguard._importer.origins import is_unknown, locate
+from scopeguard._importer.origins import is_pytests, is_unknown, locate
 from scopeguard._settings import Request, is_within
 from scopeguard._terminal import printable
 
@@ -46,27 +46,26 @@ class Reach(NamedTuple):
 
 
 def reaches(finder: Finder) -> dict[Request, Reach]:
-    if requests := finder.settings.requests():
-        finder.look_for_missed()
-    return {request: _reach_of(request, finder) for request in requests}
+    finder.look_for_missed()
+    return {request: _reach_of(request, finder) for request in finder.settings.requests()}
 
 
 def _reach_of(request: Request, finder: Finder) -> Reach:
     package = (request.package,)
     taken = [each for each in finder.rewritten.values() if _any_within(each.names, package)]
-    kinds = ("loop",) if request.key == "guard" else ("region", "fusion")
-    sites = sum(each.sites.get(kind, 0) for each in taken for kind in kinds)
+    kind = "loop" if request.key == "guard" else "fusion"
+    sites = sum(each.sites.get(kind, 0) for each in taken)
     for name, cause in list(finder.missed.items()):
         if is_within(name, package):
             return Reach(True, True, sites, f"{name} ran as written, because {cause}")
-    if taken or request.package == "__main__":
+    if request.package == "__main__":
         return Reach(True, bool(taken), sites)
     if names := [name for name in list(sys.modules) if is_within(name, package)]:
-        return Reach(True, True, 0, _why_not_taken(names, finder))
-    if is_unknown(request.package, finder.settings):
+        return Reach(True, True, sites, "" if taken else _why_not_taken(names, finder))
+    if not taken and is_unknown(request.package, finder.settings):
         return Reach(exists=False)
     alias = _other_name(request.package, finder)
-    return Reach(True, bool(alias), 0, alias and f"its code was imported as {alias}")
+    return Reach(True, bool(taken or alias), sites, alias and f"its code was imported as {alias}")
 
 
 def _any_within(names: Iterable[str], packages: tuple[str, ...]) -> bool:
@@ -85,11 +84,11 @@ def _why_not_taken(names: list[str], finder: Finder) -> str:
 
 
 def _other_name(package: str, finder: Finder) -> str:
-    """Such as `src.shop` for `shop`."""
+    """Such as `src.shop` for `shop`, or `cart` for `shop.cart`. pytest makes up names for tests."""
     if spec := locate(package, finder.settings):
         folders = tuple(os.path.join(each, "") for each in spec.submodule_search_locations or ())
-        for name, path, _ in loaded_from_source(list(sys.modules)):
+        for name, path, loader in loaded_from_source(list(sys.modules)):
             is_its_own = path == spec.origin or path.startswith(folders)
-            if is_its_own and name.rpartition(".")[0] and not any(finder.settings.treatment(name)):
+            if is_its_own and not (any(finder.settings.treatment(name)) or is_pytests(loader)):
                 return name
     return ""

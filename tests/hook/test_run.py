@@ -133,6 +133,24 @@ def test_a_package_that_was_asked_for_in_vain_fails_the_run(project, table, prog
     assert result.returncode == 2 and complaint in result.stderr
 
 
+def test_a_neighbour_of_the_script_is_not_taken_for_part_of_its_package(project):
+    project.write({"shop/main.py": "import cart", "shop/cart.py": PLAIN})
+    result = project.run("--guard", "shop", "shop/main.py")
+    assert result.returncode == 2 and "its code was imported as cart" in result.stderr
+
+
+def test_a_module_that_went_round_the_hook_is_named_at_the_end(project):
+    program = """
+        import importlib.util, sys
+        spec = importlib.util.spec_from_file_location("plugin", "plugin.py")
+        sys.modules["plugin"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["plugin"])
+    """
+    project.write({"main.py": program, "plugin.py": OWNING})
+    message = "scopeguard cannot rewrite plugin: it was loaded without asking the import hooks\n"
+    assert outcome(project.run("main.py")) == (0, "", message)
+
+
 def test_the_programs_own_failure_and_its_exit_handlers_come_first(project):
     project.write({"main.py": "import atexit, sys\natexit.register(print, 'bye')\nsys.exit(7)"})
     result = project.run("--guard", "sohp", "main.py")
