@@ -24,11 +24,11 @@ def graph_of(module: Module, definition: ast.AST) -> Graph:
 def graph_in(body: Namespace) -> Graph:
     graphs = body.module.project.memory.graphs
     if body.node not in graphs:
-        graphs[body.node] = build_graph(body.node, _Foresight(body))
+        graphs[body.node] = build_graph(body.node, _ResolvedForesight(body))
     return graphs[body.node]
 
 
-class _Foresight:
+class _ResolvedForesight:
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace
 
@@ -77,7 +77,7 @@ def _stops(function: Namespace, body: list[ast.stmt]) -> bool:
                 return True
             # Only a helper beside it is followed, or every statement would read other modules.
             is_local = isinstance(call.func, ast.Name) and not function.dotted(call.func)
-            return is_local and _Foresight(function).never_returns(call)
+            return is_local and _ResolvedForesight(function).never_returns(call)
         case [ast.If(_, first, second)]:
             return _stops(function, first) and _stops(function, second)
     return False

@@ -3,13 +3,13 @@
 import ast
 import builtins
 
-import scopeguard
 from scopeguard._compiler.semantic.bindings import Binding, Scope
+from scopeguard._exports import EXPORTS
 
 _ALIAS_HOPS = 8  # also ends a cycle of aliases
 _FROM_A_STAR = ""  # the candidate that a later `import *` adds
 _STAR_EXPORTS = {
-    "scopeguard": frozenset(scopeguard.__all__),
+    "scopeguard": frozenset(EXPORTS),
     "scopeguard.soa": frozenset({"allocate", "span"}),
     "scopeguard.trail": frozenset({"Cell", "commit_to", "mark", "scope", "undo_to"}),
 }

@@ -117,7 +117,9 @@ def rows_for(namespace: Namespace, callee: ast.expr) -> list[Row]:
         names = [f"{each}.{callee.attr}" for each in _classes(namespace, callee)]
     else:  # as for `opener = gzip.open if packed else open`
         choices = [
-            home.dotted(each) for value, home in namespace.sources(callee) for each in sides_of(value)
+            home.dotted(each)
+            for value, home in namespace.sources(callee)
+            for each in sides_of(value)
         ]
         names = list(filter(None, choices)) if all(choices) else []
     rows = [row for each in names for row in library.rows(each)]

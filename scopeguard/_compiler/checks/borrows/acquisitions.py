@@ -14,7 +14,7 @@ from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.syntax.statements import is_none
 
 _DISPLAYS = {f"builtins.{name}" for name in ("list", "dict", "set", "tuple", "str", "int")}
-STANDARD_STREAMS = ("sys.stdin", "sys.stdout", "sys.stderr")  # each is followed like a variable
+_STANDARD_STREAMS = ("sys.stdin", "sys.stdout", "sys.stderr")  # each is followed like a variable
 _EXITS = ("__exit__", "__aexit__")
 # A statement that calls one of these is worth a closer look.
 _ENDING = {
@@ -72,16 +72,14 @@ def standard_streams(body: Namespace, manager: ast.expr) -> list[str]:
     """`sys.stdout` and its like, where a `with` item may be one of them."""
     given = [value for value, home in body.sources(manager) if home is body] or [manager]
     names = (body.dotted(side) for each in given for side in values.sides_of(each))
-    return [name for name in names if name in STANDARD_STREAMS]
+    return [name for name in names if name in _STANDARD_STREAMS]
 
 
-def ended_with(body: Namespace, manager: ast.expr) -> ast.expr | None:
-    """The variable or field `f`, for `with f:`, `with closing(f):` and `with (f := ...):`."""
+def ended_with(body: Namespace, manager: ast.expr) -> str | None:
+    """The variable `f`, for `with f:`, `with closing(f):` and `with (f := ...):`."""
     if isinstance(manager, ast.Call) and values.is_closing(body, manager):
-        return ended_with(body, manager.args[0])
-    if isinstance(manager, ast.NamedExpr):
-        return manager.target
-    return manager if isinstance(manager, ast.Name) else None
+        manager = manager.args[0]
+    return getattr(manager.target if isinstance(manager, ast.NamedExpr) else manager, "id", None)
 
 
 def closed_places(body: Namespace) -> list[ast.expr]:

@@ -3,8 +3,8 @@
 import ast
 from typing import NamedTuple
 
-from scopeguard._compiler.checks.borrows.conditions import Choice, flag
-from scopeguard._compiler.checks.borrows.loans import Hop, Hops, Outcome, Outcomes, Value, through
+from scopeguard._compiler.checks.borrows.conditions import ChosenMode, flag
+from scopeguard._compiler.checks.borrows.loans import Hop, Hops, Premise, Premises, Value, through
 from scopeguard._compiler.library import covers
 from scopeguard._compiler.semantic.namespaces import Namespace
 
@@ -96,7 +96,7 @@ def signature_of(function: Namespace) -> ast.arguments:
     return found
 
 
-def flags_of(signature: ast.arguments, call: Invocation, skipped: int, known: Outcomes) -> Outcomes:
+def flags_of(signature: ast.arguments, call: Invocation, skipped: int, known: Premises) -> Premises:
     """The parameters that this call fixes. `known` has the caller's own."""
     given = defaults_of(signature)
     for argument in call.arguments:
@@ -108,8 +108,8 @@ def flags_of(signature: ast.arguments, call: Invocation, skipped: int, known: Ou
     for name, value in given.items():
         if isinstance(value, ast.Constant) and isinstance(value.value, bool | None):
             flags.add(flag(name, bool(value.value)))
-        elif choice := Choice.of(name, value):
-            flags.add(Outcome(choice, True, frozenset({name})))
+        elif choice := ChosenMode.of(name, value):
+            flags.add(Premise(choice, True, frozenset({name})))
         elif isinstance(value, ast.Name):
             flags.update(
                 flag(name, truth) for truth in (True, False) if flag(value.id, truth) in known

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from scopeguard._compiler.checks.borrows.frame import Frame
-from scopeguard._compiler.checks.borrows.loans import STAND_IN, Loan, Outcome, is_under
+from scopeguard._compiler.checks.borrows.loans import STAND_IN, Loan, Premise, is_under
 from scopeguard._compiler.checks.borrows.places import constant, place_of
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
@@ -29,12 +29,12 @@ def polarity(test: ast.expr) -> tuple[ast.expr, bool]:
     return test, truth
 
 
-def flag(name: str, truth: bool) -> Outcome:
+def flag(name: str, truth: bool) -> Premise:
     """That a variable is true, or false."""
-    return Outcome(name, truth, frozenset({name}))
+    return Premise(name, truth, frozenset({name}))
 
 
-class Choice(NamedTuple):
+class ChosenMode(NamedTuple):
     """That a parameter was given a string, or a member of an enumeration, such as a mode."""
 
     name: str
@@ -42,7 +42,7 @@ class Choice(NamedTuple):
     value: object
 
     @classmethod
-    def of(cls, name: str, given: ast.expr) -> "Choice | None":
+    def of(cls, name: str, given: ast.expr) -> "ChosenMode | None":
         if isinstance(given, ast.Attribute) and given.attr.isupper():
             return cls(name, True, given.attr)
         return cls(name, False, constant(given)) if isinstance(constant(given), str) else None
@@ -52,14 +52,14 @@ def _is_chosen(frame: Frame, test: ast.expr) -> bool | None:
     """How `mode == "lazy"` comes out, if the caller's choice decides it."""
     match test:
         case ast.Compare(ast.Name(name), [ast.Eq() | ast.Is() | ast.NotEq() as op], [given]):
-            asked = Choice.of(name, given)
+            asked = ChosenMode.of(name, given)
             for made, _, _ in frame.state.known:
-                if asked and isinstance(made, Choice) and made[:2] == asked[:2]:
+                if asked and isinstance(made, ChosenMode) and made[:2] == asked[:2]:
                     return (made == asked) != isinstance(op, ast.NotEq)
     return None
 
 
-def outcome_of(subject: ast.expr, truth: bool) -> Outcome | None:
+def premise_of(subject: ast.expr, truth: bool) -> Premise | None:
     """None for a test that may come out otherwise the next time."""
     if isinstance(subject, ast.Name):
         return flag(subject.id, truth)
@@ -70,7 +70,7 @@ def outcome_of(subject: ast.expr, truth: bool) -> Outcome | None:
     is_plain_call = isinstance(subject, ast.Call) and not (subject.args or subject.keywords)
     if is_plain_call and isinstance(getattr(subject, "func", None), ast.Name):
         return None
-    return Outcome(ast.dump(subject), truth, names)
+    return Premise(ast.dump(subject), truth, names)
 
 
 @summary(frozenset())
@@ -85,8 +85,8 @@ def recurring_tests(function: Namespace) -> frozenset[object]:
         subject, _ = polarity(test)
         if isinstance(subject, ast.BoolOp):
             pending += subject.values
-        elif outcome := outcome_of(subject, True):
-            seen[outcome.test] += 1
+        elif premise := premise_of(subject, True):
+            seen[premise.test] += 1
     for name in seen.keys() & function.scope.bindings.keys():
         bindings = function.scope.bindings[str(name)]
         seen[name] += any(isinstance(each.value, ast.Constant) for each in bindings)
@@ -106,13 +106,13 @@ def assume(frame: Frame, test: ast.expr, passes: bool, else_raises: bool = False
     if _is_chosen(frame, subject) == (not truth):
         return False
     recurring = recurring_tests(frame.function)
-    if (recurring or frame.state.known) and (outcome := outcome_of(subject, truth)):
-        opposite = outcome._replace(truth=not outcome.truth)
+    if (recurring or frame.state.known) and (premise := premise_of(subject, truth)):
+        opposite = premise._replace(truth=not premise.truth)
         if opposite in frame.state.known and isinstance(subject, ast.Name):
             return False
-        if outcome.test in recurring and frame.namespace is frame.function:
+        if premise.test in recurring and frame.namespace is frame.function:
             frame.change(lambda loan: opposite in loan.only_if or opposite in frame.state.known)
-            frame.learn(outcome)
+            frame.learn(premise)
     return _narrow(frame, subject, truth, else_raises)
 
 

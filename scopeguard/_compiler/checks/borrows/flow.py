@@ -16,10 +16,10 @@ from scopeguard._compiler.checks.borrows.loans import (
     ITEM,
     STAND_IN,
     Holder,
-    Holdings,
     Loan,
-    Outcome,
-    Outcomes,
+    LoanState,
+    Premise,
+    Premises,
     Value,
     bare,
     inside,
@@ -41,21 +41,22 @@ from scopeguard._compiler.syntax.statements import FUNCTIONS, LOOPS
 _MANY_VARIABLES = 6  # with more, it pays to find out which are dead
 
 
-class BorrowFlow(Frame, Dataflow[Holdings]):
+class BorrowFlow(Frame, Dataflow[LoanState]):
     def __init__(self, function: Namespace, following: Following) -> None:
         super().__init__(function, EFFECTS, following)
         self.has_collected = self.follows_plain and acquisitions.has_collected(function)
         self.graph = graph_in(function)
-        self.at_end: Holdings | None = None
+        self.at_end: LoanState | None = None
+        self._closed = set(acquisitions.closed_places(function))
         self._meant_to_fail, self._allowed_to_fail = expectations(function)
 
-    def run(self, start: Holdings) -> None:
+    def run(self, start: LoanState) -> None:
         solve_forwards(self.graph, self, start)
 
-    def join(self, first: Holdings, second: Holdings) -> Holdings:
+    def join(self, first: LoanState, second: LoanState) -> LoanState:
         return first.join(second)
 
-    def transfer(self, step: Step, state: Holdings) -> Holdings:
+    def transfer(self, step: Step, state: LoanState) -> LoanState:
         self.state, node = state, step.node
         self.expects_failure = step.statement in self._meant_to_fail
         self.tolerates_failure = step.statement in self._allowed_to_fail
@@ -82,7 +83,7 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
                 evaluate(self, node.msg)
         return self.state
 
-    def along(self, step: Step, edge: Edge, state: Holdings) -> Holdings | None:
+    def along(self, step: Step, edge: Edge, state: LoanState) -> LoanState | None:
         self.state, is_true = state, edge.kind is EdgeKind.TRUE
         if step.action is Action.TEST and (is_true or edge.kind is EdgeKind.FALSE):
             others = (each.target for each in step.edges if each.kind is not edge.kind)
@@ -99,7 +100,9 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
             return self._without_dead(self.state, edge.target)
         return None
 
-    def interrupted(self, step: Step, before: Holdings, after: Holdings | None) -> Holdings | None:
+    def interrupted(
+        self, step: Step, before: LoanState, after: LoanState | None
+    ) -> LoanState | None:
         handler = next(edge.target for edge in step.edges if edge.kind is EdgeKind.RAISE)
         is_exit = step.action is Action.RUN and step.edges[0].remote  # as `os._exit` is
         if is_exit or step.action is Action.EXIT or not self._may_go_on(handler):
@@ -120,7 +123,7 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
     def liveness(self) -> Liveness:
         return Liveness(self.graph)
 
-    def _without_dead(self, state: Holdings, step: Step) -> Holdings:
+    def _without_dead(self, state: LoanState, step: Step) -> LoanState:
         if len(state.values) <= _MANY_VARIABLES:
             return state
         kept = {each: value for each, value in state.values.items() if self._is_live(each, step)}
@@ -145,14 +148,10 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
                 self.set(name, together(doubted))
 
     @cached_property
-    def _closed(self) -> set[ast.expr]:
-        return set(acquisitions.closed_places(self.function))
-
-    @cached_property
-    def _closed_names(self) -> set[str]:
+    def _closed_names(self) -> set[str | None]:
         items = (item for block in self.function.scope.withs for item in block.items)
-        named = (acquisitions.ended_with(self.function, item.context_expr) for item in items)
-        return {each.id for each in (*self._closed, *named) if isinstance(each, ast.Name)}
+        managed = (acquisitions.ended_with(self.function, item.context_expr) for item in items)
+        return {*managed, *(getattr(each, "id", None) for each in self._closed)}
 
     # Steps
 
@@ -198,7 +197,7 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
             lazy = tuple(loan for loan in bare(value) if "*" not in loan.kind.needs)
             result += inside(elements(self, lazy, node), ITEM)
         places.keep(self, target, tuple(loan for loan in result if loan.path), node)
-        places.forget_outcomes(self, getattr(target, "id", ""))
+        places.forget_premises(self, getattr(target, "id", ""))
 
     def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         function = self.namespace.inner(node)
@@ -247,7 +246,7 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
     def is_parked(self, store: LoanStore) -> bool:
         """Plain code often puts a file in `self` for its helpers, and leaves it there unused."""
         loan, variable, function = store.loan, store.variable or "", self.function
-        if "path" in loan.kind.traits and places.is_imported(function, variable):
+        if "path" in loan.kind.traits and (not variable or places.is_imported(function, variable)):
             return True  # as in `sys.path`, where a stale entry does no harm
         if (variable, loan.resource) not in self.trace.put_to_work:
             return loan.resource in self.trace.suspended
@@ -261,9 +260,9 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
 
 
 @summary(Effect())
-def effect_of(function: Namespace, variable: str, loan: Loan, known: Outcomes) -> Effect:
+def effect_of(function: Namespace, variable: str, loan: Loan, known: Premises) -> Effect:
     flow = BorrowFlow(function, Following.NOTHING)
-    flow.run(Holdings({variable: (loan,)}, known))
+    flow.run(LoanState({variable: (loan,)}, known))
     trace, at_end = flow.trace, flow.at_end.known if flow.at_end else frozenset()
     returned = _shapes([each.loan for each in trace.returned])
     stores = trace.lasting_stores()
@@ -276,7 +275,7 @@ def effect_of(function: Namespace, variable: str, loan: Loan, known: Outcomes) -
         and (all(use.once for use in trace.uses) or (is_own and fills_a_cache(function))),
         tolerated=all(use.tolerated for use in trace.uses),
         lends=bool(trace.lent),
-        ends=is_dropped or Outcome(STAND_IN) in at_end,
+        ends=is_dropped or Premise(STAND_IN) in at_end,
         frees=STAND_IN in trace.freed,
         replaces=STAND_IN in trace.replaced,
         starts_work=not all(
@@ -305,8 +304,8 @@ def effect_of(function: Namespace, variable: str, loan: Loan, known: Outcomes) -
 @summary(())
 def yielded_by(manager: Namespace) -> Value:
     flow = BorrowFlow(manager, Following.UNKNOWN_TOO)
-    flow.run(Holdings({}))
-    ended = {*flow.trace.blocks, *(each.test for each in (flow.at_end or Holdings({})).known)}
+    flow.run(LoanState({}))
+    ended = {*flow.trace.blocks, *(each.test for each in (flow.at_end or LoanState({})).known)}
     loans = (each for each in flow.trace.yielded if not flow.trace.is_free(each))
     shapes = _shapes([each for each in loans if each.resource in ended])
     return tuple(each if each.path else each._replace(tie="is", sure=True) for each in shapes)
@@ -318,9 +317,9 @@ def _shapes(loans: list[Loan]) -> Value:
     )
 
 
-class _Effects:
+class _InferredEffects:
     of = staticmethod(effect_of)
     yielded_by = staticmethod(yielded_by)
 
 
-EFFECTS = _Effects()
+EFFECTS = _InferredEffects()

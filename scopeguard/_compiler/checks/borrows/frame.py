@@ -9,15 +9,15 @@ from scopeguard._compiler.checks.borrows.loans import (
     ITEM,
     STAND_IN,
     Holder,
-    Holdings,
     Loan,
-    Outcome,
+    LoanState,
+    Premise,
     Resource,
     Value,
     inside,
     together,
 )
-from scopeguard._compiler.checks.borrows.trace import Effect, Effects, LoanUse, Trace, Work
+from scopeguard._compiler.checks.borrows.trace import Effect, Effects, LoanTrace, LoanUse, Work
 from scopeguard._compiler.semantic.namespaces import Namespace
 
 # Holders that are no variable.
@@ -44,8 +44,8 @@ class Frame:
         self.following = following
         self.follows_plain = following in (Following.ALL, Following.UNKNOWN_TOO)
         self.kind = function.library.kind
-        self.state = Holdings({})
-        self.trace = Trace()
+        self.state = LoanState({})
+        self.trace = LoanTrace()
         self.expects_failure = False  # then neither a use nor an end counts
         self.tolerates_failure = False
         self.has_collected = False  # whether any expression may make what the collector ends
@@ -55,8 +55,8 @@ class Frame:
     def set(self, holder: Holder, value: Value) -> None:
         self.state = self.state.set(holder, value)
 
-    def learn(self, outcome: Outcome) -> None:
-        self.state = self.state._replace(known=self.state.known | {outcome})
+    def learn(self, premise: Premise) -> None:
+        self.state = self.state._replace(known=self.state.known | {premise})
 
     def change(self, is_affected: Callable[[Loan], bool], ended: ast.AST | None = None) -> None:
         """End some loans wherever they are held, or else forget them."""
@@ -77,7 +77,7 @@ class Frame:
     def rehearsal(self) -> Iterator[list[Loan]]:
         """Collects what some code will need when it runs, which is not now."""
         needed: list[Loan] = []
-        state, trace, self.trace = self.state, self.trace, Trace()
+        state, trace, self.trace = self.state, self.trace, LoanTrace()
         try:
             yield needed
             needed += (use.loan for use in self.trace.uses if not trace.is_free(use.loan))
@@ -113,7 +113,7 @@ class Frame:
     def end_everywhere(self, resource: Resource, node: ast.AST) -> None:
         self.change(lambda loan: loan.resource == resource and not loan.ended, node)
         if resource is STAND_IN or self.following is Following.UNKNOWN_TOO:
-            self.learn(Outcome(resource))
+            self.learn(Premise(resource))
 
     def revive(self, loan: Loan) -> None:
         self.change(lambda each: each.resource == loan.resource and each.ended is not None)

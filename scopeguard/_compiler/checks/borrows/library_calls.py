@@ -11,7 +11,7 @@ from scopeguard._compiler.checks.borrows.loans import (
     ITEM,
     STAND_IN,
     Loan,
-    Outcome,
+    Premise,
     Value,
     bare,
     inside,
@@ -28,7 +28,7 @@ from scopeguard._compiler.library import Row, covers
 from scopeguard._compiler.semantic.values import has_role
 
 # The stand-in has been given to a wrapper that will end it when it is collected.
-WRAPPED = Outcome("<wrapped>")
+WRAPPED = Premise("<wrapped>")
 
 
 def call_library(frame: Frame, call: Invocation, rows: list[Row]) -> Value:

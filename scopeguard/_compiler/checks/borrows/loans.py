@@ -36,7 +36,7 @@ ITEM, ENTRY, RESULT, AWAITED = Hop("item"), Hop("entry"), Hop("result"), Hop("aw
 Hops = tuple[Hop, ...]
 
 
-class Outcome(NamedTuple):
+class Premise(NamedTuple):
     """A test that went one way. It is forgotten when one of its variables is bound again."""
 
     test: Hashable
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
     names: frozenset[str] = frozenset()
 
 
-Outcomes = frozenset[Outcome]
+Premises = frozenset[Premise]
 
 
 class Loan(NamedTuple):
@@ -58,7 +58,7 @@ class Loan(NamedTuple):
     sure: bool = False  # on every path to here, so that to end the value is to end the resource
     guessed: bool = False  # that it needs the resource
     ended: ast.AST | None = None  # the `with` item or the call that has ended the resource
-    only_if: Outcomes = frozenset()  # these held on each path that brought it here
+    only_if: Premises = frozenset()  # these held on each path that brought it here
 
     @property
     def holder(self) -> Namespace | None:
@@ -99,47 +99,47 @@ Value = tuple[Loan, ...]
 Holder = str | ast.AST
 
 
-class Holdings(NamedTuple):
+class LoanState(NamedTuple):
     """The state at one step. Only what holds a loan is listed."""
 
     values: Mapping[Holder, Value]
-    known: Outcomes = frozenset()
+    known: Premises = frozenset()
 
     def get(self, holder: Holder) -> Value:
         return self.values.get(holder, ())
 
-    def set(self, holder: Holder, value: Value) -> "Holdings":
+    def set(self, holder: Holder, value: Value) -> "LoanState":
         if value == self.get(holder):
             return self
         values = {**self.values, holder: value}
         if not value:
             del values[holder]
-        return Holdings(values, self.known)
+        return LoanState(values, self.known)
 
-    def join(self, other: "Holdings") -> "Holdings":
+    def join(self, other: "LoanState") -> "LoanState":
         known = self.known & other.known
         ours, theirs = self.known - known, other.known - known
         values = {
             holder: either(self.get(holder), other.get(holder), ours, theirs)
             for holder in {**self.values, **other.values}
         }
-        return Holdings(values, known)
+        return LoanState(values, known)
 
 
 def either(
-    first: Value, second: Value, ours: Outcomes = frozenset(), theirs: Outcomes = frozenset()
+    first: Value, second: Value, ours: Premises = frozenset(), theirs: Premises = frozenset()
 ) -> Value:
-    """The value that is one or the other. Each side may come with outcomes that the other lacks."""
+    """The value that is one or the other. Each side may come with premises that the other lacks."""
     if first == second:
         return first
     both = dict.fromkeys(first + second)
     if not (ours or theirs or any(loan.sure or loan.only_if for loan in both)):
         return tuple(both)[:_MOST_LOANS]
     on_both = {loan[:6] for loan in first} & {loan[:6] for loan in second}
-    merged: dict[Loan, Outcomes] = {}
-    for value, outcomes in ((first, ours), (second, theirs)):
+    merged: dict[Loan, Premises] = {}
+    for value, premises in ((first, ours), (second, theirs)):
         for loan in value:
-            only_if = loan.only_if | outcomes
+            only_if = loan.only_if | premises
             if loan.only_if or (loan.sure and loan[:6] not in on_both):
                 loan = loan._replace(sure=loan.sure and loan[:6] in on_both, only_if=frozenset())
             merged[loan] = merged.get(loan, only_if) & only_if

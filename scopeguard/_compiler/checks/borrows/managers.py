@@ -8,14 +8,15 @@ from scopeguard._compiler.checks.borrows.conditions import recurring_tests
 from scopeguard._compiler.checks.borrows.expressions import bind, evaluate
 from scopeguard._compiler.checks.borrows.frame import RUNNING, Following, Frame
 from scopeguard._compiler.checks.borrows.loans import (
+    AWAITED,
     Hop,
     Resource,
     Value,
     bare,
     inside,
+    through,
     together,
 )
-from scopeguard._compiler.checks.borrows.operations import awaited
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic import values
 
@@ -29,9 +30,9 @@ def enter(frame: Frame, item: ast.withitem) -> Value:
     for store in frame.trace.stores:
         if store.node is manager:  # a manager's exit restores what it set
             frame.trace.taken_out.add((store.variable, store.loan.resource))
-    ending = _enter_again(frame, manager, value, bool(scoped))
+    ending = () if terminal else _enter_again(frame, manager, value, bool(scoped))
     value = tuple(loan for loan in value if not loan.ended and loan.kind.name != "coroutine")
-    value += awaited(frame, tuple(loan for loan in value if loan.path), manager)
+    value += through(value, AWAITED)
     acquired = None
     if scoped and frame.following is not Following.NOTHING:
         acquired = acquisitions.under_scoped(frame.effects, namespace, manager, terminal)
@@ -43,10 +44,9 @@ def enter(frame: Frame, item: ast.withitem) -> Value:
         own = (acquired.loan(resource),)
         if resource is not earlier:
             _begin(frame, resource)
-            if name := getattr(acquisitions.ended_with(namespace, manager), "id", None):
-                frame.set(
-                    name, together(frame.state.get(name) + (() if acquired.kind.guessed else own))
-                )
+            name = acquisitions.ended_with(namespace, manager)
+            if name and not acquired.kind.guessed:  # `with f:` leaves the variable spent too
+                frame.set(name, together(frame.state.get(name) + own))
         ending += own
         entered = acquired.entered(resource)
         # A folder that is made inside another is not that one.
@@ -81,9 +81,8 @@ def bind_entered(frame: Frame, target: ast.expr, value: Value) -> None:
     if isinstance(target, (ast.Tuple, ast.List)):
         value = tuple(loan for loan in value if loan.path)  # a part of it is not the resource
     bind(frame, target, value, target)
-    place = places.place_of(frame, target)
-    for loan in value if place and place.path else ():  # `as self.file` parks it on purpose
-        places.put_to_work(frame, ast.Name(place.variable if place else ""), loan)
+    if (place := places.place_of(frame, target)) and place.path:  # `as self.file` parks it
+        frame.trace.put_to_work.update((place.variable, loan.resource) for loan in value)
 
 
 def leave(frame: Frame, item: ast.withitem, is_failing: bool) -> None:

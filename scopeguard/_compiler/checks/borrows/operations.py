@@ -86,6 +86,10 @@ def awaited(frame: Frame, value: Value, node: ast.AST) -> Value:
     operate(frame, bare(value), "__await__", node)
     for work in frame.running():
         work.may_be_waited_for = True
+    # Other tasks run meanwhile, and may use whatever has been stored.
+    frame.trace.put_to_work.update(
+        (each.variable or "", each.loan.resource) for each in frame.trace.stores
+    )
     return through(value, AWAITED)
 
 

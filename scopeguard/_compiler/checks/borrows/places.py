@@ -10,7 +10,7 @@ from scopeguard._compiler.checks.borrows.loans import (
     Hop,
     Hops,
     Loan,
-    Outcomes,
+    Premises,
     Value,
     bare,
     inside,
@@ -61,7 +61,7 @@ def assign(frame: Frame, target: ast.expr, value: Value, node: ast.AST) -> None:
     place = place_of(frame, target, bool(value))
     if place is None:
         return
-    forget_outcomes(frame, place.variable)
+    forget_premises(frame, place.variable)
     if not place.path and (closures := frame.captured.get(place.variable)):
         frame.change(lambda loan: loan.origin in closures)  # Python binds late
     if not value or all(hop.key is not None for hop in place.path):
@@ -111,9 +111,9 @@ def _put(
     frame.set(place.variable, together(held + inside(value, *place.path)))
 
 
-def forget_outcomes(frame: Frame, variable: str) -> None:
-    def kept(outcomes: Outcomes) -> Outcomes:
-        return frozenset(each for each in outcomes if variable not in each.names)
+def forget_premises(frame: Frame, variable: str) -> None:
+    def kept(premises: Premises) -> Premises:
+        return frozenset(each for each in premises if variable not in each.names)
 
     if frame.state.known:
         frame.state = frame.state._replace(known=kept(frame.state.known))

@@ -8,7 +8,7 @@ import ast
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from scopeguard._compiler.checks.borrows.loans import Loan, Outcomes, Resource, Value
+from scopeguard._compiler.checks.borrows.loans import Loan, Premises, Resource, Value
 from scopeguard._compiler.semantic.namespaces import Namespace
 
 
@@ -49,7 +49,7 @@ class Work:
 
 
 @dataclass
-class Trace:
+class LoanTrace:
     uses: list[LoanUse] = field(default_factory=list)
     lent: list[Loan] = field(default_factory=list)  # to code that we know nothing about
     returned: list[Handover] = field(default_factory=list)
@@ -100,7 +100,7 @@ class Effect(NamedTuple):
 class Effects(Protocol):
     """The summaries that `flow` works out, for the code that `flow` itself is built from."""
 
-    def of(self, function: Namespace, variable: str, loan: Loan, known: Outcomes, /) -> Effect:
+    def of(self, function: Namespace, variable: str, loan: Loan, known: Premises, /) -> Effect:
         """For a call in which a parameter, or a captured variable, has this loan."""
 
     def yielded_by(self, manager: Namespace, /) -> Value:
