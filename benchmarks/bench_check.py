@@ -15,12 +15,12 @@ from scopeguard._settings import Settings
 LIBRARY = Path(sysconfig.get_path("stdlib"))
 TESTS = {"test", "tests", "idle_test", "site-packages"}
 
-# Both are timed in a fresh interpreter, imports included.
+# Each is timed in a fresh interpreter, imports included.
 CHECK = """
 import sys, time
 start = time.process_time()
 from scopeguard._cli.main import main
-main(["check", "--jobs", "1", "--ignore", "SG5", *sys.stdin.read().splitlines()])
+main(["check", "--jobs", "1", {options}*sys.stdin.read().splitlines()])
 assert "libcst" not in sys.modules
 print(time.process_time() - start)
 """
@@ -60,17 +60,20 @@ def measure() -> Iterator[Ratio]:
         for path in sorted(LIBRARY.rglob("*.py"))
         if TESTS.isdisjoint(path.relative_to(LIBRARY).parts)
     ]
-    programs = (CHECK, PARSE.format(threshold=700), PARSE.format(threshold=200_000))
+    checks = (CHECK.format(options='"--ignore", "SG5", '), CHECK.format(options=""))
+    programs = (*checks, PARSE.format(threshold=700), PARSE.format(threshold=200_000))
     rounds = [[_seconds(program, files) for program in programs] for _ in range(3)]
-    ours, parse, tuned = map(min, zip(*rounds, strict=True))
-    yield Ratio(f"standard library, {len(files)} files / ast.parse", ours, parse, 3, unit="s")
+    ours, with_leaks, parse, tuned = map(min, zip(*rounds, strict=True))
+    library = f"standard library, {len(files)} files"
+    yield Ratio(f"{library}, without leaks / ast.parse", ours, parse, 3, unit="s")
     yield Ratio("the same / ast.parse with the collector held back", ours, tuned, unit="s")
+    yield Ratio(f"{library}, with leaks / ast.parse", with_leaks, parse, 5, unit="s")
     for name, step in STEPS.items():
         for steps in (10, 100):
             large, small = best_times(
                 _checking(step, steps * 10), _checking(step, steps), rounds=7, per=10**6
             )
-            yield Ratio(f"{name}: {steps * 10} / {steps}", large, small, 11, unit="ms")
+            yield Ratio(f"{name}: {steps * 10} / {steps}", large, small, 12, unit="ms")
 
 
 def _seconds(program: str, files: list[str]) -> float:

@@ -2,7 +2,8 @@
 
 The sites are picked by spelling, without the checker: in each function, the first `with` item
 that calls something named like a file or a temporary directory, and binds a name. A seed counts
-as found when a finding names that item as its scope. Each miss goes to standard error.
+as found when a finding names that item as its scope. Each miss goes to standard error, and the
+run fails under 88%.
 """
 
 import ast
@@ -163,8 +164,9 @@ def main():
     print("| Seeded fault | Sites | Found |\n|---|--:|--:|")
     for name in filter(tried.get, seeds):
         print(f"| {name} | {tried[name]} | {found[name] / tried[name]:.0%} |")
-    print(f"| all | {tried.total()} | {found.total() / tried.total():.0%} |")
+    print(f"| all | {tried.total()} | {found.total() / tried.total():.1%} |")
+    return found.total() < 0.88 * tried.total()
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
