@@ -1,5 +1,6 @@
 """Tools that look at running code get the same answers with the hook as without."""
 
+import asyncio
 import contextlib
 import inspect
 import io
@@ -7,6 +8,7 @@ import itertools
 import json
 import pdb
 import re
+import sys
 import textwrap
 import traceback
 
@@ -153,3 +155,44 @@ def test_cleanup_that_cpython_cannot_compile_without_lines_still_runs(project, s
     module = project.load("leaving")
     module.leave(log := [], contextlib.nullcontext())
     assert is_rewritten(module) and log == ["owner"]
+
+
+WAITING = """
+import asyncio
+async def hang_up(log):
+    try:
+        await asyncio.sleep(0)
+        log.append("waiting")
+        await log[0]
+    finally:
+        log.append("ended")
+
+async def serve(log):
+    held = own(log, hang_up)
+    if log:
+        return "served"
+"""
+
+
+@pytest.mark.parametrize("outcome", ["served", KeyError, asyncio.CancelledError])
+def test_a_terminal_that_waits_does_so_on_a_line(twins, outcome):
+    _, hooked = twins(WAITING)
+
+    async def main():
+        log = [gate := asyncio.Future()]
+        task = asyncio.create_task(hooked.serve(log))
+        while "waiting" not in log:
+            await asyncio.sleep(0)
+        task.print_stack(file=(stack := io.StringIO()))
+        line = "held = own(" if sys.version_info >= (3, 13) else "async def serve("
+        assert line in stack.getvalue()
+        if outcome == "served":
+            gate.set_result(None)
+            assert await task == "served"
+        else:
+            gate.set_exception(KeyError()) if outcome is KeyError else task.cancel()
+            with pytest.raises(outcome):
+                await task
+        assert log[1:] == ["waiting", "ended"]
+
+    asyncio.run(main())

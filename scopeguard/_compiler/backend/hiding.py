@@ -7,6 +7,8 @@ part of the line before. Outside functions a guard stays on its `for` line.
 From 3.13, CPython may run a block twice if it has a call and no line. So a hidden call must be safe
 to repeat, as `release` and `leave` are. The exit of a `with` is not, but repeating that unbalances
 the stack, which CPython refuses, and `Translation.code` then compiles with the cleanup visible.
+An `async with` would meet that often, so it is spelled out in a form that CPython never repeats.
+It is hidden unless a terminal really waits: a suspended frame needs a line, for those who print it.
 """
 
 import ast
@@ -30,6 +32,19 @@ Wrapper = ast.Try | ast.With | ast.AsyncWith
 Wrappers = dict[ast.stmt, Cleanup]
 # A debug build asserts that it never repeats a block.
 _WOULD_ABORT = sys.version_info >= (3, 13) and hasattr(sys, "gettotalrefcount")
+# The hidden call follows a test, so it is no target of a jump, which is what CPython may repeat.
+_ASYNC_WITH = """
+live = True
+try:
+    pass
+except {rt}.builtins.BaseException as error:
+    live = False
+    if not await {owners}.__aexit__(error.__class__, error, error.__traceback__):
+        raise
+finally:
+    if live and (rest := {rt}.run_until_waiting({owners}.__aexit__(None, None, None))):
+        await rest
+"""
 
 
 class Hideable(NamedTuple):
@@ -99,11 +114,12 @@ def hide(function: Function, wrappers: Wrappers, runtime: str) -> None:
 
 
 def _depth(suite: list[ast.stmt], wrappers: Wrappers) -> int:
-    """How deeply the wrappers nest. Hiding adds a block to each."""
+    """The most blocks that hiding adds to any code: one for a wrapper, or two if it waits."""
     pending = [(statement, 0) for statement in suite]
     for statement, depth in pending:
         inner = (child for each in suites(statement) for child in each)
-        pending += ((child, depth + (statement in wrappers)) for child in inner)
+        added = (statement in wrappers) * (1 + isinstance(statement, ast.AsyncWith))
+        pending += ((child, depth + added) for child in inner)
     return max(depth for _, depth in pending)
 
 
@@ -134,16 +150,51 @@ def _without_lines(wrapper: Wrapper, mark: Cleanup, function: Function, runtime:
         place = ast.parse(f"{runtime}.place_failure()").body[0]
         _move(place, _start_of(wrapper))
         handler.body.insert(0, place)
-    cleanup: Sequence[ast.AST] = (
-        wrapper.items if isinstance(wrapper, WITHS) else [*wrapper.handlers, *wrapper.finalbody]
-    )
+    entry: list[ast.stmt] = []
+    cleanup: Sequence[ast.AST] = ()
+    if isinstance(wrapper, ast.AsyncWith):
+        entry, wrapper = _spelled_out(wrapper, function, runtime)
+    elif isinstance(wrapper, ast.With):
+        cleanup = wrapper.items
+    else:
+        cleanup = [*wrapper.handlers, *wrapper.finalbody]
     for part in cleanup:
         _move(part, _NO_LINE)
-    if isinstance(wrapper, ast.AsyncWith):  # or 3.11 ends it on the body's last line, run or not
-        wrapper.body.append(ast.copy_location(ast.Pass(), _NO_LINE))
-    outer = ast.Try([wrapper], [handler], [], [])
+    outer = ast.Try([*entry, wrapper], [handler], [], [])
     ast.copy_location(wrapper, _NO_LINE)
     return ast.copy_location(outer, _NO_LINE)
+
+
+def _spelled_out(
+    owners: ast.AsyncWith, function: Function, runtime: str
+) -> tuple[list[ast.stmt], ast.Try]:
+    """The entry and the `try` that do what `async with` does for `rt.Owners`."""
+    (item,) = owners.items
+    name = ast.unparse(item.optional_vars or item.context_expr)
+    start = f"{name} = {ast.unparse(item.context_expr)}\n" if item.optional_vars else ""
+    start += f"{name}.__enter__()"
+    tree = ast.parse(start + _ASYNC_WITH.format(rt=runtime, owners=name))
+    # A loop needs a flag of its own, and a name with a dot cannot be the user's.
+    number = 0 if item.optional_vars else owners.lineno
+    private = {"live": f"{name}.live{number}", "error": f"{name}.error", "rest": f"{name}.rest"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = private.get(node.id, node.id)
+        elif isinstance(node, ast.ExceptHandler):
+            node.name = private["error"]
+    *entry, block = tree.body
+    assert isinstance(block, ast.Try)
+    for statement in entry:
+        _move(statement, _start_of(owners.body[0]))
+    _move(block, _start_of(owners))
+    block.body = owners.body
+    (ending,) = block.finalbody
+    assert isinstance(ending, ast.If)
+    ast.copy_location(ending, _NO_LINE)
+    _move(ending.test, _NO_LINE)
+    if sys.version_info < (3, 13):  # which may give this line to a `return` that passes by
+        _move(ending.body[0], _start_of(function))
+    return entry, block
 
 
 def _position(node: ast.stmt) -> tuple[int, int]:
