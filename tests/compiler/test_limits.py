@@ -24,7 +24,8 @@ def test_a_tree_near_the_depth_limit_is_lowered(chain, lowered_mode):
     count = MAX_DEPTH - 10
     module = load(module_around(chain(count)), lowered_mode, watch=True)
     assert module.f(1) == count
-    assert [decision.lowered for decision in module.__translation__.decisions] == [True, True]
+    lowered = {each.kind for each in module.__translation__.decisions if each.lowered}
+    assert lowered >= {"region", "scope"}
 
 
 @pytest.mark.parametrize("chain", [chain_of_terms, chain_of_branches])

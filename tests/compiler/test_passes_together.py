@@ -99,3 +99,18 @@ def test_libcst_is_imported_only_to_replace_code(tmp_path, body, needs_libcst):
     env = {"PYTHONDONTWRITEBYTECODE": ""}
     cold, warm = (python("-c", program, cwd=tmp_path, env=env).stdout for _ in range(2))
     assert (cold, warm) == (f"{needs_libcst}\n", "False\n")
+
+
+def test_a_failure_leaves_locals_and_temporaries_for_the_debugger(mode):
+    text = """
+    @region
+    def fail():
+        ones = np.ones(50_000)
+        with scoped(np.zeros(50_000), len):
+            raise KeyError
+    """
+    with pytest.raises(KeyError) as caught:
+        load(HEAD + text, mode).fail()
+    (entry,) = (each for each in caught.traceback if each.name == "fail")
+    assert entry.locals["ones"].sum() == 50_000
+    assert mode == "plain" or entry.locals["_sg_zeros"].size == 50_000

@@ -157,7 +157,7 @@ def _without_lines(wrapper: Wrapper, mark: Cleanup, function: Function, runtime:
     elif isinstance(wrapper, ast.With):
         cleanup = wrapper.items
     else:
-        cleanup = [*wrapper.handlers, *wrapper.finalbody]
+        cleanup = wrapper.finalbody
     for part in cleanup:
         _move(part, _NO_LINE)
     outer = ast.Try([*entry, wrapper], [handler], [], [])

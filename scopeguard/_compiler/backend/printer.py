@@ -43,7 +43,7 @@ class Verbatim(cst.BaseExpression):
         return replace(self, parts=parts)
 
     def _codegen_impl(self, state: CodegenState) -> None:
-        assert isinstance(state, Printer)
+        assert isinstance(state, MappingPrinter)
         with self._parenthesize(state):
             state.add_verbatim(self)
 
@@ -61,7 +61,7 @@ class TokenListener(CodegenState):
         return _UNRECORDED
 
 
-class Printer(TokenListener):
+class MappingPrinter(TokenListener):
     def __init__(self, source: Source, origins: Origins) -> None:
         super().__init__()
         self._source = source

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
+from scopeguard._compiler import limits
 from scopeguard._compiler.backend.plan import LayoutError, Plan
 from scopeguard._compiler.backend.printer import Origins, TokenListener
 from scopeguard._compiler.syntax.source import Source, Span
@@ -127,6 +128,7 @@ class Skeleton:
 
 
 def _parse(text: str, source: Source) -> tuple[cst.Module, Origins]:
+    limits.require_room_for_libcst(text)
     try:
         tree = cst.parse_module(text).with_changes(has_trailing_newline=True)
     except cst.ParserSyntaxError as error:

@@ -15,7 +15,7 @@ import libcst as cst
 from scopeguard._compiler.backend.code import Code, Slot
 from scopeguard._compiler.backend.expressions import EditedExpressions, needs_parentheses, padding
 from scopeguard._compiler.backend.plan import Edit, Plan, PlanError
-from scopeguard._compiler.backend.printer import FROM_THE_MARGIN, Printer, Verbatim
+from scopeguard._compiler.backend.printer import FROM_THE_MARGIN, MappingPrinter, Verbatim
 from scopeguard._compiler.backend.skeleton import Skeleton
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.backend.templates import LEAVES, Filler, Line, PlainTransformer
@@ -29,7 +29,7 @@ def transform(plan: Plan) -> SourceMap:
     transformer = _Transformer(plan, skeleton)
     tree = skeleton.tree.visit(transformer)
     transformer.check_nothing_is_left()
-    return Printer(plan.module.source, skeleton.origins).print(tree)
+    return MappingPrinter(plan.module.source, skeleton.origins).print(tree)
 
 
 class _Transformer(PlainTransformer):

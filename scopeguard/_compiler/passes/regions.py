@@ -26,22 +26,19 @@ _INLINE = """
         {region}.leave()
 """
 
-# The release comes after the body's own `finally` blocks, and after the result is computed. An
-# exception skips it, so that a debugger finds the locals as they were.
+# The release comes after the body's own `finally` blocks, and after the result is computed. It is
+# skipped while a traceback holds the frame, so that a debugger finds the locals as they were.
 _INLINE_WITH_RELEASE = """
     {region} = {rt}.{enter}
     try:
         {body}
-    except BaseException:
-        {region}.leave()
-        raise
     finally:
         if {region}.should_release():
             {release}
         {region}.leave()
 """
 
-REGION_BLOCKS = 3  # the hook adds one: see hiding.py
+REGION_BLOCKS = 2  # the hook adds one: see hiding.py
 _ENTER = "enter_region()"
 _NAMES_TO_A_LINE = 5
 _UNCERTAIN = "the name is not always scopeguard's `region`"
@@ -88,8 +85,6 @@ def enclose_in_region(
 ) -> None:
     """`enter` is the call of the runtime that opens it. Claim `REGION_BLOCKS` first."""
     template = _INLINE_WITH_RELEASE if release else _INLINE
-    if plan.module.scopes[function].lookup("BaseException"):
-        template = template.replace("except BaseException:", "except:  # noqa: E722")
     body, region = sites.working_body(function), plan.fresh("region", function)
     holes: dict[str, Hole] = {"region": region, "enter": enter, "body": body, "release": release}
     plan.enclose(body, plan.code(template, at, cleanup=Cleanup.REGION, **holes))

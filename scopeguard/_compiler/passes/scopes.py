@@ -28,7 +28,7 @@ INLINE = "inline try/finally"
 REAL_WITH = "left as `with scoped(...)`"
 
 
-class _Choice(NamedTuple):
+class _FormChoice(NamedTuple):
     acquired: ScopedCall
     evidence: Evidence | None
     outcome: str
@@ -77,17 +77,17 @@ def _acquisition(plan: Plan, call: ast.Call) -> ScopedCall | None:
     return None
 
 
-def _choose(plan: Plan, statement: With, acquired: ScopedCall) -> _Choice:
+def _choose(plan: Plan, statement: With, acquired: ScopedCall) -> _FormChoice:
     evidence = None if acquired.terminal else _usable_evidence(plan, statement, acquired)
     value = quote(plan.module, acquired.value)
     if not acquired.terminal and not evidence:
         reason = f"{value} may be a lock, and only `with` is atomic against Ctrl-C"
         advice = "if it needs no `__enter__` and is not a lock, write `scoped(value, terminal)`"
-        return _Choice(acquired, None, REAL_WITH, reason, advice)
+        return _FormChoice(acquired, None, REAL_WITH, reason, advice)
     if scopes.is_retyped(plan.module, acquired.target):
         reason = "another `with` binds the name to another type, which mypy allows only there"
-        return _Choice(acquired, None, AS_WRITTEN, reason, "give this one a name of its own")
-    inline = _Choice(acquired, evidence, INLINE, _why_inline(evidence, value))
+        return _FormChoice(acquired, None, AS_WRITTEN, reason, "give this one a name of its own")
+    inline = _FormChoice(acquired, evidence, INLINE, _why_inline(evidence, value))
     kept = f"{inline.reason}; not straight-line, because"
     if not scopes.has_noraise_terminal(plan.module, statement, acquired, evidence):
         return inline._replace(reason=f"{kept} the terminal is not known to be `@noraise`")
@@ -140,7 +140,7 @@ def _obstacle(plan: Plan, statement: With, evidence: Evidence | None) -> Obstacl
     return obstacle_in(plan.module, statement, methods)
 
 
-def _report(plan: Plan, choice: _Choice) -> None:
+def _report(plan: Plan, choice: _FormChoice) -> None:
     plan.decide(
         "scope",
         choice.acquired.call,
@@ -154,7 +154,7 @@ def _report(plan: Plan, choice: _Choice) -> None:
 
 
 def _lower_statement(
-    plan: Plan, names: SharedNames, statement: With, choices: dict[ast.withitem, _Choice]
+    plan: Plan, names: SharedNames, statement: With, choices: dict[ast.withitem, _FormChoice]
 ) -> None:
     jumps = bool(scopes.jumps_out(statement.body))
     # Beyond the one block of a `with` item. A handler is always one deeper than the body.

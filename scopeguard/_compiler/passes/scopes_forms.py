@@ -93,7 +93,7 @@ class SharedNames:
         return self._classes[definition, is_async]
 
 
-class _Steps(NamedTuple):
+class _Bookends(NamedTuple):
     """How an inline scope starts and ends."""
 
     start: Code
@@ -149,7 +149,7 @@ class ScopeWriter:
             end=steps.end,
         )
 
-    def _steps(self, *, has_calls: bool) -> _Steps:
+    def _steps(self, *, has_calls: bool) -> _Bookends:
         if terminal := self._acquired.terminal:
             if scopes.is_surely_callable(self._plan.module, terminal):
                 return self._known_terminal(terminal, has_calls)
@@ -161,7 +161,7 @@ class ScopeWriter:
             return self._entered()
         return self._driven(value)
 
-    def _known_terminal(self, terminal: ast.expr, has_calls: bool) -> _Steps:
+    def _known_terminal(self, terminal: ast.expr, has_calls: bool) -> _Bookends:
         target = self._acquired.target
         if scopes.keeps_its_value(self._plan.module, self._statement, target):
             held, lines = self._hint, ["{name} = {value}"]
@@ -179,9 +179,9 @@ class ScopeWriter:
         else:
             end = terminal.id
         start = self._code("\n".join(lines), terminal=terminal)
-        return _Steps(start, self._call(f"{end}({held})"), _unwind(held, end), may_swallow=False)
+        return _Bookends(start, self._call(f"{end}({held})"), _unwind(held, end), may_swallow=False)
 
-    def _any_terminal(self, terminal: ast.expr) -> _Steps:
+    def _any_terminal(self, terminal: ast.expr) -> _Bookends:
         held, end = self._holder(self._hint), self._holder(_hint(terminal, "end"))
         test = f"{self._builtin('callable')}({end})"
         start = self._code(
@@ -189,9 +189,9 @@ class ScopeWriter:
             terminal=terminal,
             check=self._check(f"not {test}", held, end, f"{held}, {end}"),
         )
-        return _Steps(start, self._call(f"{end}({held})"), _unwind(held, end))
+        return _Bookends(start, self._call(f"{end}({held})"), _unwind(held, end))
 
-    def _affine_class(self, evidence: AffineClass) -> _Steps:
+    def _affine_class(self, evidence: AffineClass) -> _Bookends:
         held = self._holder(self._hint)
         kind = f"{self._builtin('type')}({held})"
         expected = self._names.affine_class(evidence, self._is_async)
@@ -206,7 +206,7 @@ class ScopeWriter:
             end = self._code(
                 f"{bound} = {held}.{evidence.method}\n{{call}}", call=self._call(f"{bound}()")
             )
-        return _Steps(start, end, _unwind(held))
+        return _Bookends(start, end, _unwind(held))
 
     def _check(self, mismatch: str, held: str, replaced: str, arguments: str) -> Code:
         """Bind the name. On a mismatch, put a stand-in in place of `replaced` too."""
@@ -214,20 +214,20 @@ class ScopeWriter:
         otherwise = f"else:\n    {{name}} = {held}" if self._name else ""
         return self._code(f"if {mismatch}:\n    {stand_in}\n{otherwise}")
 
-    def _driven(self, call: ast.Call) -> _Steps:
+    def _driven(self, call: ast.Call) -> _Bookends:
         held, yielded = self._fresh(self._hint), self._fresh("yielded", holds_value=not self._name)
         callee = self._code("{rt}.generator_of({callee:argument})", at=call.func, callee=call.func)
         self._plan.replace_expression(call.func, callee)
         start = self._code(_START_GENERATOR, held=held, bound=self._name or yielded)
         end = self._code(_END_GENERATOR, held=held, yielded=yielded)
-        return _Steps(start, end, f"{{rt}}.throw_into({held}, {{error}})")
+        return _Bookends(start, end, f"{{rt}}.throw_into({held}, {{error}})")
 
-    def _entered(self) -> _Steps:
+    def _entered(self) -> _Bookends:
         held = self._fresh(self._hint, holds_value=not isinstance(self._evidence, File))
         enter = self._code("{await}{rt}.enter{_async}({value:argument})", at=self._acquired.call)
         start = self._code(self._bind_pair(held, "{enter}"), enter=enter)
         end = f"await {held}.aclose()" if self._is_async else f"{held}.close()"
-        return _Steps(start, self._code(end), _unwind(held))
+        return _Bookends(start, self._code(end), _unwind(held))
 
     def _bind_pair(self, second: str, pair: str) -> str:
         if self._name is not None:
