@@ -206,6 +206,8 @@ def test_a_project_declares_its_own_rows(tmp_path):
         ("[[LIB.calls]]\nnames = 'a.b'\nwraps = [0]", "`wraps` needs `gives` or `opens`"),
         ("[LIB.kinds.shop.Till]\nneeds = 'sell'", "put a dotted name in quotes"),
         ("[LIB.kinds.'a.b']\nwith_ends = 'no'", "`with_ends` takes true or false, not 'no'"),
+        ("[[LIB.calls]]\nnames = 'a.b'\nopens = '[io.file]'", "no kind '[io.file]'"),
+        ("[LIB.kinds.'a.b']\ngives = { a = 3 }", "`gives` takes text"),
         ("[LIB.kinds.'a.b']\nlike = 'a.b'", "`like` itself"),
     ],
 )

@@ -37,13 +37,16 @@ class Library:
         """Whether a dotted name has a role, whatever its arguments."""
         return name is not None and any(role in row.roles for row in self.rows(name))
 
-    def kind(self, name: str) -> Kind:
+    def kind(self, name: str, *heirs: str) -> Kind:
+        """`heirs` are the kinds that are being made `like` this one."""
         if name not in self._kinds:
             self._read_package_of(name)
+            if name in heirs:
+                raise LibraryError(f"kind {name!r} is `like` itself")
             if name not in self._fields:
-                raise LibraryError(f"there is no kind {name!r}, or it is `like` itself")
-            given = self._fields.pop(name)
-            base = self.kind(given["like"]) if given.get("like") else Kind(name)
+                raise LibraryError(f"there is no kind {name!r}")
+            given = self._fields[name]
+            base = self.kind(given["like"], name, *heirs) if given.get("like") else Kind(name)
             self._kinds[name] = replace(base, name=name, **given)
         return self._kinds[name]
 
@@ -73,11 +76,13 @@ class Library:
         return kinds, rows
 
     def _check(self, kinds: dict[str, Fields], rows: list[Row]) -> None:
-        named = [name for row in rows for name in (row.opens, row.gives, *row.opens_each)]
+        single = [name for row in rows for name in (row.opens, *row.opens_each)]
+        given = [row.gives for row in rows]
         for kind in map(self.kind, kinds):
-            named += (kind.enters, *kind.gives.values(), *kind.attributes.values())
-        for name in filter(None, named):
-            self.kind(name.strip("[]"))
+            single.append(kind.enters)
+            given += (*kind.gives.values(), *kind.attributes.values())
+        for name in filter(None, (*single, *(each.strip("[]") for each in given))):
+            self.kind(name)
 
 
 @cache

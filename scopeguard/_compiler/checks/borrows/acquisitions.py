@@ -183,12 +183,17 @@ def _soa_view(namespace: Namespace, value: ast.expr) -> Kind | None:
     """For `read()` or `write()` of an unknown table, in a module that uses `scopeguard.soa`."""
     match value:
         case ast.Call(ast.Attribute(attr="read" | "write"), []):
-            module = namespace.module
-            used = {module.qualified(each) or "" for each in module.nodes(ast.Name, ast.Attribute)}
-            if any(name.startswith("scopeguard.soa") for name in used):
-                has_spans = used & {"scopeguard.soa.span", "scopeguard.soa.Span"}
-                return namespace.library.kind("scopeguard." + ("span" if has_spans else "rows"))
+            return _soa_view_in(namespace.at(namespace.scope.root))
     return None
+
+
+@summary(None)
+def _soa_view_in(top: Namespace) -> Kind | None:
+    used = {top.module.qualified(each) or "" for each in top.module.nodes(ast.Name, ast.Attribute)}
+    if used & {"scopeguard.soa.span", "scopeguard.soa.Span"}:
+        return top.library.kind("scopeguard.span")
+    uses_soa = any(name.startswith("scopeguard.soa") for name in used)
+    return top.library.kind("scopeguard.rows") if uses_soa else None
 
 
 def _managed(
