@@ -39,7 +39,7 @@ class _ExplainedSite(NamedTuple):
     @property
     def fails_check(self) -> bool:
         decision = self.decision
-        is_optional = decision.is_settled or str(decision.kind) == "fusion"  # NumPy then does it
+        is_optional = decision.is_settled or decision.kind == "fusion"  # NumPy then does it
         return decision.in_loop and not (decision.lowered or is_optional)
 
     def complaint(self) -> str:

@@ -48,7 +48,7 @@ def note_of(decision: Decision) -> MarginNote:
 
 def _level(decision: Decision) -> Level:
     if decision.lowered:
-        return "marked" if str(decision.kind) == "change" else "lowered"
+        return "marked" if decision.kind == "change" else "lowered"
     return "settled" if decision.is_settled else "unlowered"
 
 
