@@ -5,6 +5,7 @@ from typing import Any
 from scopeguard._importer import enable
 from scopeguard._notebook.magics import region, scopeguard, spell_out_region
 from scopeguard._notebook.rewriter import CellRewriter
+from scopeguard._notebook.tracebacks import correct_lines, leave_lines
 from scopeguard._settings import load_settings
 
 
@@ -14,6 +15,7 @@ def load_ipython_extension(shell: Any) -> None:
     # A later cell may redefine a function, so no proof that one cannot raise would last.
     rewriter = CellRewriter(shell, load_settings()._replace(straight_line=False))
     enable()
+    correct_lines(shell.InteractiveTB)
     shell.input_transformers_cleanup.append(spell_out_region)
     shell.input_transformers_post.append(rewriter)
     shell.ast_transformers.insert(0, rewriter)  # first, while the tree is still that of the text
@@ -26,6 +28,7 @@ def unload_ipython_extension(shell: Any) -> None:
     for hooks in (shell.input_transformers_post, shell.ast_transformers):
         hooks[:] = [hook for hook in hooks if not isinstance(hook, CellRewriter)]
     if spell_out_region in shell.input_transformers_cleanup:
+        leave_lines(shell.InteractiveTB)
         shell.input_transformers_cleanup.remove(spell_out_region)
         for name in ("region", "scopeguard"):
             shell.magics_manager.magics["cell"].pop(name, None)

@@ -6,6 +6,7 @@ import tokenize
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._notebook.earlier import declarations
 
@@ -21,11 +22,12 @@ class CellModule:
     The body of a `%%region` cell is put in a `with` block, whose header takes the magic's line.
     """
 
-    def __init__(self, text: str, tree: ast.Module, namespace: Mapping[str, object]) -> None:
-        self._lines = list(Source(text).lines)
+    def __init__(self, module: Module, namespace: Mapping[str, object]) -> None:
+        text, tree = module.source.text, module.tree
+        self._lines = list(module.source.lines)
         self._insertions: dict[int, list[tuple[int, int]]] = {}  # by line: a column and a length
         self._shows_value = False
-        declared = declarations(tree, namespace)
+        declared = declarations(module, namespace)
         self._declared = {ast.dump(each) for each in ast.parse("\n".join(declared)).body}
         self.is_region = self._lines[0] == REGION_MARK and bool(tree.body)
         if self.is_region:

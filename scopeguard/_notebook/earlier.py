@@ -5,16 +5,22 @@ import sys
 from collections.abc import Iterator, Mapping
 from types import ModuleType
 
+from scopeguard._compiler.semantic.module import Module
+
 _OURS = ("scopeguard", "scopeguard.soa", "scopeguard.trail")
 _KNOWN_BY_FUNCTION = (*_OURS, "numpy", "math")  # the modules whose functions the rewrites look for
 
 
-def declarations(tree: ast.AST, namespace: Mapping[str, object]) -> list[str]:
-    """A statement or two for each name in the cell that already has a value. They are never run.
+def declarations(module: Module, namespace: Mapping[str, object]) -> list[str]:
+    """A statement or two for each global of the cell that already has a value. They are never run.
 
     No attribute of a user's object is read, since that could run code.
     """
-    names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} & namespace.keys()
+    names = {
+        node.id
+        for node in module.nodes(ast.Name)
+        if node.id in namespace and module.scope_of(node).owner(node.id).parent is None
+    }
     homes = _homes()
     known = {name: list(_declare(name, namespace[name], homes)) for name in sorted(names)}
     others = [name for name in known if not known[name] or len(known[name]) > 1]

@@ -13,14 +13,16 @@ from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.source import Source, SourceError
-from scopeguard._errors import ScopeError
 from scopeguard._notebook.cell import CellModule
 from scopeguard._settings import Settings
 from scopeguard._terminal import printable
 
 
-class CellScopeError(ScopeError, InputRejected):  # type: ignore[misc, unused-ignore]
+class CellScopeError(InputRejected):  # type: ignore[misc, unused-ignore]
     """IPython removes a transformer that raises anything but `InputRejected`."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"ScopeError: {self}"]  # the frames are all ours and IPython's
 
 
 class CellRewriter:
@@ -45,14 +47,15 @@ class CellRewriter:
 
     def translate(self, text: str) -> tuple[CellModule, Translation]:
         """Raises `SourceError` where the text is not Python."""
-        with warnings.catch_warnings(action="ignore"):  # IPython's own parse gives them
-            cell = CellModule(text, Source(text, "cell").parse(), self.shell.user_ns)
+        with self._session.module(Source(text, "cell")) as module:
+            cell = CellModule(module, self.shell.user_ns)
             return cell, self._session.translate(cell.source)
 
     def _rewritten(self, tree: ast.Module) -> ast.Module:
         text = next((text for text in self._texts if _is_text_of(tree, text)), None)
         if text is None:
-            _warn("left this cell as written, because another extension changed it first")
+            if any(isinstance(node, ast.Name) for node in ast.walk(tree)):  # not `%timeit`'s `pass`
+                _warn("left this cell as written, because another extension changed it first")
             return tree
         cell, translation = self.translate(text)
         if translation.declined:

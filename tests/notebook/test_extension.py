@@ -65,6 +65,16 @@ def test_a_guarded_loop_raises_at_the_cells_own_line(cell):
     assert re.search(r"-> [34] +(for item in items:|items\.remove)", output.traceback)
 
 
+@pytest.mark.parametrize("opening", ["f = keep(io.StringIO())\n", "with scoped(io.StringIO()):\n "])
+def test_a_traceback_points_at_the_line_that_raised_and_not_at_the_cleanup(cell, opening):
+    output = cell(f"def fail():\n    {opening}    1 / 0\nfail()")
+    assert re.findall(r"Cell In\[\d+\], line (\d+)", output.traceback) == ["4", "3"]
+
+
+def test_timeit_gets_no_false_warning(cell):
+    assert "scopeguard" not in cell("%timeit -n1 -r1 with scoped(io.StringIO()): pass").printed
+
+
 def test_a_lock_counted_list_from_an_earlier_cell(cell):
     cell("jobs = LockedList([1, 2])")
     assert cell("for job in jobs:\n    jobs.append(job)").error.startswith("LockError")
@@ -168,3 +178,18 @@ def test_the_trail_across_cells_that_await(cell):
     cell("await asyncio.sleep(0)\nbest.value = 1\nlate = trail.mark()")
     assert "A cell that uses `await` runs as a task" in cell("trail.undo_to(late)").error
     assert shown(cell("trail.undo_to(start)\nbest.value")) == "0"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "%%region\nc = a * a + root(a) * 2\nc",
+        "with sg.region():\n    c = a * a + root(a) * 2",
+        "@sg.region\ndef f(a):\n    return a * a + root(a) * 2\nc = f(a)",
+    ],
+)
+def test_numpy_code_is_fused(cell, code):
+    cell("from numpy import sqrt as root\na = np.arange(1e5)\nbefore = sg.region_stats().fused")
+    shown(cell(code))
+    same = "c.tobytes() == (a * a + root(a) * 2).tobytes()"
+    assert shown(cell(f"sg.region_stats().fused - before, {same}")) == "(1, True)"
