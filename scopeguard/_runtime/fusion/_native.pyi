@@ -15,7 +15,7 @@ _Results = TypeVar("_Results", default=Any)
 
 def fuse(text: str, /, *arguments: object) -> Any: ...
 def fused() -> _Results: ...  # type: ignore[type-var]
-def attach(attempt: Callable[..., object], array_type: type, large_size: int, /) -> None: ...
+def attach(attempt: Callable[..., object], large_size: int, /) -> None: ...
 def set_mode(is_enabled: bool, is_eager: bool, /) -> None: ...
 def counts() -> tuple[int, int]: ...
 def plain_attribute(owner: object, name: str, /) -> object:
@@ -25,8 +25,29 @@ def overlap(target: object, others: list[Any], /) -> int:
     """The worst way in which an array among `others` meets `target`: see `stages.Overlap`."""
 
 def is_writeable(array: object, /) -> bool: ...
-def is_numeric(array: object, /) -> bool:
-    """Whether it is a plain, aligned array in this machine's byte order, of a type we fuse."""
+def know_types(
+    pending: object, array: type, scalars: frozenset[type], integers: frozenset[type], /
+) -> None: ...
+def has_array(*operands: object) -> bool:
+    """Whether one is pending or has axes. TypeError unless all are plain numbers or arrays."""
+
+def operate(function: object, /, *operands: object) -> object:
+    """Pending if `has_array`, and else what the function gives."""
+
+def plain_item(owner: object, index: object, /) -> object:
+    """`owner[index]`, but TypeError where that would run code or copy an array."""
+
+def read_steps(values: list[Any], steps: tuple[tuple[object, ...], ...], /) -> bool:
+    """Each step is where to put a result, a function, and where its arguments are.
+
+    Says whether any result is pending.
+    """
+
+def describe(values: list[Any], indexes: tuple[int, ...], /) -> tuple[object, Any]:
+    """A key with the types and layouts of those values, and None.
+
+    If all their arrays have one shape in C order, the key leaves it out, and one of them follows.
+    """
 
 def numpy_loop(call_info: object, /) -> Loop | None: ...
 def cast_loop(source: str, target: str, /) -> Loop | None: ...

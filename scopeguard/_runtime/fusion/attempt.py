@@ -13,10 +13,9 @@ from scopeguard._runtime.fusion.controls import EAGER, modes
 from scopeguard._runtime.fusion.edits import is_current
 from scopeguard._runtime.fusion.flags import Policy, current_policy
 from scopeguard._runtime.fusion.kernel import COMPUTING, Declined, Form, Kernel, parse_kernel
-from scopeguard._runtime.fusion.layout import Axes
 from scopeguard._runtime.fusion.numpy_loops import CASTS_BY_VALUE
 from scopeguard._runtime.fusion.planning import Schedule, plan
-from scopeguard._runtime.fusion.reading import PENDING, SCALARS, Reader
+from scopeguard._runtime.fusion.reading import SCALARS, Reader
 from scopeguard._runtime.fusion.stages import Overlap, Writing
 
 LARGE_SIZE = 65_536  # in elements. Below it, NumPy's temporaries stay in the cache
@@ -36,8 +35,6 @@ def attempt(text: str, *arguments: object) -> tuple[object] | bool | None:
         try:
             values = site.reader.read(arguments, caller)
         except Declined:
-            return None
-        if not any(values[index] is PENDING for index in site.computing):
             return None
         try:
             return (site.run(values, policy),)
@@ -60,12 +57,12 @@ class _KernelSite:
         self._is_current = is_current
         self.kernel, self.reader = kernel, Reader(kernel)
         nodes = kernel.nodes
-        self.computing = [index for index, node in enumerate(nodes) if node.form in COMPUTING]
-        used = {operand for index in self.computing for operand in nodes[index].operands}
-        self._operands = sorted(index for index in used if nodes[index].form is not Form.CONSTANT)
+        computing = [index for index, node in enumerate(nodes) if node.form in COMPUTING]
+        used = {operand for index in computing for operand in nodes[index].operands}
+        self._operands = tuple(i for i in sorted(used) if nodes[i].form is not Form.CONSTANT)
         self._inputs = [  # all but the view that is only assigned to
             operand
-            for index in self.computing
+            for index in computing
             for operand in nodes[index].operands[nodes[index].form is Form.STORE :]
         ]
         self._items = [
@@ -73,26 +70,23 @@ class _KernelSite:
         ]
         self._exponents = [
             nodes[index].operands[-1]
-            for index in self.computing
-            if nodes[index].detail is operator.pow
+            for index in computing
+            if nodes[index].detail is operator.pow and nodes[index].operands[-1] in self._operands
         ]
+        last = nodes[computing[-1]] if computing else None
+        is_store = last is not None and last.form in (Form.STORE, Form.IN_PLACE)
+        self._target = last.operands[0] if last and is_store else None
         self._schedules: dict[Hashable, Schedule | None] = {}
 
     def run(self, values: list[Any], policy: Policy) -> object:
         large_size = _EAGER_SIZE if modes.fusion == EAGER else LARGE_SIZE
-        operands = [values[index] for index in self._operands]
-        arrays = [each for each in operands if type(each) is ndarray and each.ndim]
-        shape = _shared_shape(arrays)
-        if shape and arrays[0].size < large_size:
+        kinds, model = _native.describe(values, self._operands)
+        if model is not None and model.size < large_size:
             raise Declined
-        writing = self._writing(values, policy)
-        key = (
-            *map(_kind_of, operands),
-            *(_shortcut(values[index]) for index in self._exponents),
-            len(shape) if shape else tuple([(each.shape, each.strides) for each in arrays]),
-            large_size,
-            writing,
-        )
+        writing = self._writing(values, policy) if self._target is not None else Writing.DIRECTLY
+        key = (kinds, large_size, writing, *[_shortcut(values[i]) for i in self._exponents])
+        if CASTS_BY_VALUE:
+            key += tuple([_magnitude(values[index]) for index in self._operands])
         if key not in self._schedules:
             if len(self._schedules) >= _MOST_SCHEDULES:
                 self._schedules.clear()
@@ -102,14 +96,13 @@ class _KernelSite:
         schedule = self._schedules.get(key)
         if schedule is None:
             raise Declined
-        schedule.run(values, policy.watched, shape)
+        schedule.run(values, policy.watched, None if model is None else model.shape)
         results = self.kernel.results
         return values[results] if isinstance(results, int) else tuple([values[i] for i in results])
 
     def _writing(self, values: list[Any], policy: Policy) -> Writing:
-        last = self.kernel.nodes[self.computing[-1]]
-        is_store = last.form is Form.STORE
-        target = values[last.operands[0]] if is_store or last.form is Form.IN_PLACE else None
+        assert self._target is not None
+        target = values[self._target]
         if type(target) is not ndarray:
             return Writing.DIRECTLY
         if not _native.is_writeable(target):
@@ -124,26 +117,13 @@ class _KernelSite:
         return Writing.WITH_BACKUP if _native.overlap(target, picked) else Writing.DIRECTLY
 
 
-def _shared_shape(arrays: list[Any]) -> Axes | None:
-    """If there is one and all are contiguous, a schedule serves every shape of as many axes."""
-    shape: Axes = arrays[0].shape
-    is_shared = all(each.shape == shape and each.flags.c_contiguous for each in arrays)
-    return shape if is_shared else None
-
-
-def _kind_of(operand: Any) -> object:
-    """All that a schedule assumes of an operand, but for an array's layout."""
-    if type(operand) is ndarray:
-        if operand.ndim:
-            return str(operand.dtype.char)
-        return ndarray, _kind_of(operand[()])
-    if type(operand) not in SCALARS:
-        return (operand,)  # PENDING, None, a function, or the character of a dtype
-    if not CASTS_BY_VALUE:
-        return type(operand)
+def _magnitude(operand: Any) -> object:
+    """What NumPy 1 makes of a scalar's value."""
+    if type(operand) not in SCALARS and (type(operand) is not ndarray or operand.ndim):
+        return None
+    least = min_scalar_type(operand)
     # An integer also counts by whether it fits the signed type of its size.
-    as_negative = ~int(operand) if min_scalar_type(operand).kind == "u" else 0
-    return type(operand), min_scalar_type(operand), min_scalar_type(as_negative)
+    return least, min_scalar_type(~int(operand)) if least.kind == "u" else None
 
 
 def _shortcut(exponent: Any) -> object:
@@ -152,4 +132,4 @@ def _shortcut(exponent: Any) -> object:
     return exponent if type(exponent) in SCALARS and exponent in _SHORTCUT_EXPONENTS else None
 
 
-_native.attach(attempt, ndarray, LARGE_SIZE)
+_native.attach(attempt, LARGE_SIZE)

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 from itertools import groupby
 from threading import Lock
-from time import perf_counter
+from time import thread_time
 
 from scopeguard._runtime.fusion import _native, llvm, vector_code
 from scopeguard._runtime.fusion.controls import EAGER, OFF, modes
@@ -17,6 +17,7 @@ from scopeguard._runtime.fusion.instructions import Instruction, Routine, Storag
 _LOADING_LLVM = 0.06
 _COMPILING = 0.01
 _ALLOWANCE = 0.11  # how far compiling may put the process behind, before it has saved anything
+_SHARE = 0.03  # of the evaluator's time may be spent too, so that a long job is always compiled
 
 
 class _Account:
@@ -41,6 +42,7 @@ class Heat:
             self._seconds += seconds
             self._elements += size
             _account.evaluating += seconds
+            _account.balance += _SHARE * seconds
         elif self._elements:
             _account.balance += max(0, size * self._seconds / self._elements - seconds)
 
@@ -75,7 +77,7 @@ def is_available() -> bool:
 def compile_routine(routine: Routine) -> _native.Program | None:
     if not _account.lock.acquire(blocking=False):
         return None
-    started = perf_counter()
+    started = thread_time()
     try:
         return _compile(routine)
     except (ImportError, OSError, RuntimeError):  # an llvmlite too old, or damaged
@@ -83,7 +85,7 @@ def compile_routine(routine: Routine) -> _native.Program | None:
         return None
     finally:
         if modes.jit != EAGER:
-            _account.balance -= perf_counter() - started
+            _account.balance -= thread_time() - started
         _account.lock.release()
 
 

@@ -210,7 +210,9 @@ def example_of(character: str) -> Any:
 
 def scalar_as(value: Any, character: str) -> Any:
     """What the evaluator takes for a scalar operand: a float or an array with no axes."""
-    if character == "d" and isinstance(value, float):
+    if character == "d" and (
+        isinstance(value, float) or (type(value) is int and abs(value) < 2**31)
+    ):
         return float(value)
     array = asarray(value)
     if array.dtype.kind not in "fc" and character != "?":

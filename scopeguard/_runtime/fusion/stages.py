@@ -5,7 +5,7 @@ from math import prod
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from numpy import copyto, empty, ndarray
+from numpy import copyto, ndarray
 
 from scopeguard._runtime.fusion import jit
 from scopeguard._runtime.fusion.controls import EAGER, modes, thread_count
@@ -25,7 +25,7 @@ class Overlap(IntEnum):
     SHIFTED = 2
 
 
-class Writing(Enum):
+class Writing(IntEnum):
     """How a store reaches its target. If a flag is raised, the code as written runs next."""
 
     DIRECTLY = auto()  # that code does not read the target, and will overwrite all of it
@@ -46,6 +46,9 @@ class Origin(Enum):
     EXPONENT = auto()  # a scalar that must not be negative
 
 
+_NEW, _EXPONENT = Origin.NEW, Origin.EXPONENT  # a member of an enum is slow to look up
+
+
 class Binding(NamedTuple):
     """Where one of a program's operands comes from."""
 
@@ -59,7 +62,12 @@ class Stage:
     def __init__(
         self, routine: Routine, bindings: list[Binding], shape: Axes, store: Store | None
     ) -> None:
-        self._routine, self._bindings, self._shape, self._store = routine, bindings, shape, store
+        self._routine, self._shape, self._store = routine, shape, store
+        self._nodes = [binding.node for binding in bindings]
+        self._not_given = [
+            pair for pair in enumerate(bindings) if pair[1].origin is not Origin.GIVEN
+        ]
+        self._has_backup = store is not None and store.writing is Writing.WITH_BACKUP
         self._program = routine.assemble()
         self._heat = jit.heat_of(routine)
         self._is_compiled = False
@@ -76,12 +84,11 @@ class Stage:
             threads = min(
                 threads, int(size * self._seconds_an_element / _SECONDS_FOR_A_THREAD) or 1
             )
-        has_backup = store is not None and store.writing is Writing.WITH_BACKUP
         started = perf_counter()
-        is_done = self._program.run(operands, size, flags, not has_backup, min(threads, 1024))
+        is_done = self._program.run(operands, size, flags, not self._has_backup, min(threads, 1024))
         seconds = perf_counter() - started
         if not is_done:
-            if store and has_backup:
+            if store and self._has_backup:
                 copyto(values[store.target], values[store.node])
             raise Declined
         self._seconds_an_element = seconds * threads / size
@@ -93,21 +100,14 @@ class Stage:
             values[store.node] = values[store.target]
 
     def _operands(self, values: list[Any], shape: Axes) -> list[Any]:
-        operands = []
-        for origin, node, character, strides in self._bindings:
-            if origin is Origin.GIVEN:
-                operands.append(values[node])
-            elif origin is Origin.NEW:
-                values[node] = (
-                    ndarray(shape, character, strides=strides)
-                    if strides
-                    else empty(shape, character)
-                )
-                operands.append(values[node])
-            elif origin is Origin.EXPONENT and values[node] < 0:
+        operands = [values[node] for node in self._nodes]
+        for slot, (origin, node, character, strides) in self._not_given:
+            if origin is _NEW:
+                operands[slot] = values[node] = ndarray(shape, character, None, 0, strides)
+            elif origin is _EXPONENT and values[node] < 0:
                 raise Declined
-            else:
-                operands.append(scalar_as(values[node], character))
+            elif character != "d" or type(values[node]) is not float:
+                operands[slot] = scalar_as(values[node], character)
         return operands
 
     def _compile(self) -> None:

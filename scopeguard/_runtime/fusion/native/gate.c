@@ -257,12 +257,11 @@ static void forget_declines(void)
 
 static PyObject *attach(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    PyObject *function, *type;
-    if (!PyArg_ParseTuple(arguments, "OO!n", &function, &PyType_Type, &type, &large_size)) {
+    PyObject *function;
+    if (!PyArg_ParseTuple(arguments, "On", &function, &large_size)) {
         return NULL;
     }
     Py_XSETREF(attempt, Py_NewRef(function));
-    Py_XSETREF(array_type, (PyTypeObject *)Py_NewRef(type));
     Py_RETURN_NONE;
 }
 

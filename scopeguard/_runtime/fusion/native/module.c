@@ -137,7 +137,7 @@ static PyObject *run(ProgramObject *self, PyObject *arguments)
     return outcome == OUT_OF_MEMORY ? PyErr_NoMemory() : PyBool_FromLong(outcome == DONE);
 }
 
-PyTypeObject ProgramType = {
+static PyTypeObject ProgramType = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "scopeguard._runtime.fusion._native.Program",
     .tp_basicsize = sizeof(ProgramObject),
@@ -223,7 +223,9 @@ PyMODINIT_FUNC PyInit__native(void)
         (PyModule_AddType(module, &ProgramType) < 0 || add_generated_functions(module) < 0 ||
          PyModule_AddFunctions(module, gate_functions) < 0 ||
          PyModule_AddFunctions(module, operand_functions) < 0 ||
-         PyModule_AddIntMacro(module, MAX_AXES) < 0 || PyModule_AddIntMacro(module, MAX_SLOTS) < 0 ||
+         PyModule_AddFunctions(module, reading_functions) < 0 ||
+         PyModule_AddIntMacro(module, MAX_AXES) < 0 ||
+         PyModule_AddIntMacro(module, MAX_SLOTS) < 0 ||
          PyModule_AddIntMacro(module, MAX_ARGUMENTS) < 0)) {
         Py_CLEAR(module);
     }

@@ -50,9 +50,9 @@ typedef struct {
     char *first, *last;
 } Extent;
 
-static Extent extent_of(PyArrayObject *array, npy_intp itemsize)
+static Extent extent_of(PyArrayObject *array)
 {
-    Extent extent = {PyArray_BYTES(array), PyArray_BYTES(array) + itemsize - 1};
+    Extent extent = {PyArray_BYTES(array), PyArray_BYTES(array) + itemsize_of(array) - 1};
     for (int axis = 0; axis < PyArray_NDIM(array); axis++) {
         npy_intp reach = (PyArray_DIM(array, axis) - 1) * PyArray_STRIDE(array, axis);
         *(reach < 0 ? &extent.first : &extent.last) += reach;
@@ -76,18 +76,6 @@ static bool is_numpys_memory(PyArrayObject *array)
     return PyArray_CHKFLAGS(owner, NPY_ARRAY_OWNDATA);
 }
 
-/* 0 for a type that is never fused. */
-static npy_intp itemsize_of(PyArrayObject *array)
-{
-    static const npy_intp sizes[] = {
-        [NPY_BOOL] = 1, [NPY_BYTE] = 1, [NPY_UBYTE] = 1, [NPY_SHORT] = 2, [NPY_USHORT] = 2,
-        [NPY_INT] = 4, [NPY_UINT] = 4, [NPY_LONG] = sizeof(long), [NPY_ULONG] = sizeof(long),
-        [NPY_FLOAT] = 4, [NPY_DOUBLE] = 8, [NPY_CFLOAT] = 8, [NPY_CDOUBLE] = 16,
-    };
-    int type = PyArray_TYPE(array);
-    return 0 <= type && type <= NPY_CDOUBLE ? sizes[type] : 0;
-}
-
 enum { APART, SAME_ELEMENTS, SHIFTED };
 
 static PyObject *overlap(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -97,12 +85,12 @@ static PyObject *overlap(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O!O!", array_type, &target, &PyList_Type, &others)) {
         return NULL;
     }
-    Extent written = extent_of(target, itemsize_of(target));
+    Extent written = extent_of(target);
     long worst = is_numpys_memory(target) ? APART : SHIFTED;
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(others) && worst != SHIFTED; i++) {
         PyArrayObject *other = (PyArrayObject *)PyList_GET_ITEM(others, i);
         if (is_plain_array((PyObject *)other)) {
-            Extent read = extent_of(other, itemsize_of(other));
+            Extent read = extent_of(other);
             if (read.first <= written.last && written.first <= read.last) {
                 worst = is_same_view(target, other) ? SAME_ELEMENTS : SHIFTED;
             }
@@ -118,18 +106,9 @@ static PyObject *is_writeable(PyObject *Py_UNUSED(module), PyObject *object)
     return PyBool_FromLong((flags & (NPY_ARRAY_WRITEABLE | warns_on_write)) == NPY_ARRAY_WRITEABLE);
 }
 
-static PyObject *is_numeric(PyObject *Py_UNUSED(module), PyObject *object)
-{
-    PyArrayObject *array = (PyArrayObject *)object;
-    return PyBool_FromLong(is_plain_array(object) && itemsize_of(array) &&
-                           PyArray_ISNBO(PyArray_DESCR(array)->byteorder) &&
-                           PyArray_CHKFLAGS(array, NPY_ARRAY_ALIGNED));
-}
-
 PyMethodDef operand_functions[] = {
     METHOD(plain_attribute, METH_FASTCALL),
     METHOD(overlap, METH_VARARGS),
     METHOD(is_writeable, METH_O),
-    METHOD(is_numeric, METH_O),
     {0},
 };
