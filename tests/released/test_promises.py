@@ -10,6 +10,7 @@ import scopeguard.rt
 import scopeguard.soa
 import scopeguard.trail
 from scopeguard._exports import EXPORTS
+from tests import modes
 from tests.modes import python
 
 DATA = Path(__file__).with_name("data")
@@ -22,6 +23,30 @@ def test_what_an_earlier_codemod_wrote_still_runs(stored, tmp_path):
     for launcher in ((), ("-m", "scopeguard", "run")):
         result = python(*launcher, "app.py", cwd=tmp_path)
         assert (result.stdout, result.stderr) == (output, "")
+
+
+PROJECT = {
+    "app.py": """
+        from scopeguard import scoped
+
+        def lines():
+            with scoped(open(__file__)) as file:
+                return (line for line in file)
+    """,
+    "plain.py": "print(1)",
+    "vendor/broken.py": "def f(:",
+    "broken_pb2.py": "def f(:",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", (DATA / "commands-0.1.txt").read_text().splitlines())
+def test_the_first_releases_commands_run_with_its_settings(command, tmp_path):
+    # The project is clean only if `ignore` and `exclude` are still read.
+    settings = (DATA / "settings-0.1.toml").read_text()
+    modes.write_files(tmp_path, {**PROJECT, "pyproject.toml": settings})
+    result = modes.scopeguard(*command.split(), cwd=tmp_path)
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_the_public_names_are_those_on_record():
