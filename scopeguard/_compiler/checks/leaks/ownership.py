@@ -1,6 +1,7 @@
 """Which calls acquire a resource, and what the project's functions do with one that they get."""
 
 import ast
+import sys
 
 from scopeguard._compiler.checks.leaks.evaluation import has_only_known_bases
 from scopeguard._compiler.checks.leaks.obligations import (
@@ -49,7 +50,8 @@ def may_acquire(namespace: Namespace, callee: ast.expr) -> bool:
     rows = rows_for(namespace, callee)
     if opened := [name for row in rows for name in (row.opens, *row.opens_each) if name]:
         return any(namespace.library.kind(name).must_end for name in opened)
-    target = None if rows else callee_of(namespace, callee)
+    is_standard = (namespace.dotted(callee) or "").partition(".")[0] in sys.stdlib_module_names
+    target = None if rows or is_standard else callee_of(namespace, callee)
     return bool(target and _made_by(target))
 
 

@@ -45,6 +45,8 @@ def _texts(leak: Leak, ended: str) -> tuple[str, str, str]:
             if ends_in_with:
                 remedy = "wrap it in `contextlib.closing(...)`"
                 return f"is never {ended}: its own `with` leaves it open", "", remedy
+            if leak.obligation.handle.kind.collector_ends:
+                return "is left to the garbage collector", f"{still} here", how
             return f"is never {ended}", f"{still} here", how
         case Leaking.OVERWRITTEN:
             fault = f"is overwritten before it is {ended}"
