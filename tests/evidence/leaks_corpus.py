@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
+from scopeguard._compiler.checks.leaks import leak_diagnostics
 from scopeguard._compiler.collector import collector_held_back
 from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.source import SourceError
@@ -55,11 +56,12 @@ def packages(part):
 
 def leaks_in(folder, files):
     """Each file that has a leak, with the diagnostic."""
-    session = Session(Settings(select=("SG5",)), [str(folder)])
+    session = Session(Settings(), [str(folder)])
     with collector_held_back():
         for file in files:
             try:
-                found = session.check(file)
+                with session.module(file) as module:
+                    found = leak_diagnostics(module)
             except SourceError:
                 continue  # a template, or code for another Python
-            yield from ((file, each) for each in found if each.code.startswith("SG5"))
+            yield from ((file, each) for each in found)
