@@ -6,9 +6,10 @@ export SCOPEGUARD_REQUIRE_NATIVE := 1
 
 .PHONY: demo test test-all floors lint bench native
 
-demo: native
+demo: $(VENV)/with-jit native
 	$(BIN)/scopeguard run examples/tour.py
 	$(BIN)/scopeguard diff examples/tour.py
+	$(BIN)/scopeguard run --region __main__ examples/heat.py
 
 test: $(VENV)/with-test native
 	$(BIN)/python -m pytest -n auto -m "not slow" $(ARGS)

@@ -16,8 +16,8 @@ def read_strikes(path: Path) -> LockedList[float]:
 
 @region
 def mean_payoff(spots: NDArray[np.float64], strike: float) -> float:
-    gain = spots - strike  # these temporaries come from the arena
-    return float(np.maximum(gain, 0.0).mean())
+    gain = np.maximum(spots - strike, 0.0)  # one pass over memory, into the arena
+    return float(gain.mean())
 
 
 def report(strikes: LockedList[float]) -> None:

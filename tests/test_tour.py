@@ -28,7 +28,8 @@ def test_every_way_in_gives_the_same_results(way, tmp_path):
 
 def test_all_three_rewrites_happen():
     decisions = lower(TOUR.read_text()).decisions
-    assert [decision.kind for decision in decisions] == ["scope", "region", "loop", "scope"]
+    kinds = [decision.kind for decision in decisions]
+    assert kinds == ["scope", "region", "fusion", "loop", "scope"]
     assert all(decision.lowered or decision.is_settled for decision in decisions)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.modes import MODES, python
+from tests.modes import MODES, python, scopeguard
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -63,9 +63,18 @@ def test_an_example_prints_the_same_in_every_mode(name, mode, project, cli, tmp_
     assert result.stdout.splitlines() == OUTPUTS[name]
 
 
+@pytest.mark.slow
+def test_one_flag_fuses_the_heat_stencil(tmp_path):
+    shown = scopeguard("run", "--region", "__main__", EXAMPLES / "heat.py", cwd=tmp_path).stdout
+    _, off, on, verdict = shown.splitlines()
+    assert off.split()[-2:] == ["0", "0"]
+    assert on.split()[-2:] == ["1", "0"]
+    assert verdict.endswith("the bits agree")
+
+
 def test_every_example_is_run_and_listed():
     names = {path.stem for path in EXAMPLES.glob("*.py")}
-    assert names == {*OUTPUTS, "tour"}
+    assert names == {*OUTPUTS, "heat", "tour"}
     assert all(f"({name}.py)" in (EXAMPLES / "README.md").read_text() for name in names)
 
 
