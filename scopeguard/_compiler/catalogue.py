@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class CatalogueEntry(NamedTuple):
     code: str
     title: str
     description: str
@@ -17,10 +17,10 @@ class Entry(NamedTuple):
 
 
 @functools.cache
-def entries() -> dict[str, Entry]:
+def entries() -> dict[str, CatalogueEntry]:
     """Every entry by its code, in order."""
     tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return {code: Entry(code, **table) for code, table in tables.items()}
+    return {code: CatalogueEntry(code, **table) for code, table in tables.items()}
 
 
 def explain(code: str) -> str | None:

@@ -8,9 +8,7 @@ from scopeguard._compiler.analysis.shapes import CLASSES, Shape, shape_of
 from scopeguard._compiler.analysis.variables import is_certainly
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.namespaces import namespace_of
-
-_SUSPENSIONS = (ast.Await, ast.Yield, ast.YieldFrom, ast.AsyncFor, ast.AsyncWith)
-_DISPLAYS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
+from scopeguard._compiler.syntax.expressions import DISPLAYS, SUSPENSIONS
 
 
 class GuardedLoop(NamedTuple):
@@ -74,7 +72,7 @@ def _unknown_code(
             return operand
     for part in statement.body:
         for node in ast.walk(part):
-            if isinstance(node, _SUSPENSIONS):
+            if isinstance(node, SUSPENSIONS):
                 return node
             if isinstance(node, ast.Call) and not _is_harmless(module, node.func):
                 return node
@@ -92,4 +90,4 @@ def _is_harmless(module: Module, callee: ast.expr) -> bool:
     if shape_of(namespace_of(module, callee), callee.value):
         return True
     bindings = module.scope_of(callee).lookup(callee.value.id)
-    return bool(bindings) and all(isinstance(binding.value, _DISPLAYS) for binding in bindings)
+    return bool(bindings) and all(isinstance(binding.value, DISPLAYS) for binding in bindings)

@@ -11,6 +11,7 @@ from scopeguard._compiler.semantic.markers import candidates
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.origins import ValueOrigin, origins, possible_sources
 from scopeguard._compiler.semantic.values import alternatives
+from scopeguard._compiler.syntax.expressions import unsubscripted
 
 CLASSES = {f"scopeguard.{name}": name for name in ("LockedList", "LockedDict", "LockedSet")}
 
@@ -43,7 +44,7 @@ def _through(origin: ValueOrigin) -> Iterator[ValueOrigin]:
 def _class_named(namespace: Namespace, expression: ast.expr) -> str | None:
     """The lock-counted class that this is, or is an alias or a subclass of."""
     for node, home in alternatives(namespace, expression):
-        head = node.value if isinstance(node, ast.Subscript) else node
+        head = unsubscripted(node)
         subclass = home.definition(head)
         names = subclass.library_bases if subclass else candidates(head, home.scope)
         if found := CLASSES.keys() & names:

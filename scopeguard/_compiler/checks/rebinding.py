@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from scopeguard._compiler.analysis.scopes import SCOPED, marked_items
-from scopeguard._compiler.checks.borrows.acquisitions import scoped_arguments, under_scoped
+from scopeguard._compiler.checks.borrows.acquisitions import under_scoped
 from scopeguard._compiler.checks.borrows.flow import EFFECTS
 from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._compiler.semantic.bindings import Binding, target_names
+from scopeguard._compiler.semantic.declarations import scoped_arguments
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.namespaces import namespace_of
 from scopeguard._compiler.semantic.values import class_of

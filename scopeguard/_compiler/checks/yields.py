@@ -10,10 +10,12 @@ from scopeguard._compiler.semantic.control import graph_in
 from scopeguard._compiler.semantic.graph import Step
 from scopeguard._compiler.semantic.graph_steps import suspensions
 from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.semantic.namespaces import Namespace, body_of, namespace_of
+from scopeguard._compiler.semantic.namespaces import Namespace, body_of
+from scopeguard._compiler.semantic.origins import calls_by_callee
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import callee_of
+from scopeguard._compiler.syntax.expressions import arguments_of
 from scopeguard._compiler.syntax.statements import DEFINITIONS, WITHS
 
 
@@ -68,13 +70,13 @@ def _is_driven(generator: Namespace, node: ast.expr, scopes: list[ast.withitem])
         return True
     if not _yields_once(generator):
         return False
-    called, passed = _uses(body_of(generator.module, generator.module.tree))
-    if generator.is_opaque or generator in passed:
+    if generator.is_opaque or generator in _passed_functions(generator.top):
         return True
     targets = (item.optional_vars for item in scopes if item.optional_vars)
     borrows = {name.id for target in targets for name in target_names(target)}
     value = getattr(node, "value", None)
-    return generator not in called and (value is None or _lends(generator, value, borrows))
+    is_called = generator in calls_by_callee(generator.top)
+    return not is_called and (value is None or _lends(generator, value, borrows))
 
 
 def _lends(generator: Namespace, value: ast.AST, borrows: set[str], hops: int = 3) -> bool:
@@ -86,23 +88,16 @@ def _lends(generator: Namespace, value: ast.AST, borrows: set[str], hops: int = 
         )
     if isinstance(value, ast.Call):
         is_builtin = (generator.dotted(value.func) or "").partition(".")[0] == "builtins"
-        parts = [] if is_builtin else [*value.args, *(each.value for each in value.keywords)]
+        parts = [] if is_builtin else arguments_of(value)
     else:
         parts = getattr(value, "elts", None) or getattr(value, "values", [])
     return any(_lends(generator, part, borrows, hops) for part in parts)
 
 
-@summary(((), ()))
-def _uses(top: Namespace) -> tuple[set[Namespace | None], set[Namespace | None]]:
-    """The functions that the module calls, and those that it passes as arguments."""
-    called: set[Namespace | None] = set()
-    passed: set[Namespace | None] = set()
-    for call in top.module.nodes(ast.Call):
-        home = namespace_of(top.module, call)
-        called.add(callee_of(home, call.func))
-        arguments = (*call.args, *(each.value for each in call.keywords))
-        passed.update(callee_of(home, each) for each in arguments)
-    return called, passed
+@summary(())
+def _passed_functions(top: Namespace) -> set[Namespace | None]:
+    calls = (each for many in calls_by_callee(top).values() for each in many)
+    return {callee_of(home, each) for call, home in calls for each in arguments_of(call)}
 
 
 class _YieldCount(Dataflow[int]):

@@ -6,7 +6,7 @@ package is first asked about. `python.toml` has the kinds and methods that belon
 
 import os
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from scopeguard._compiler.library.reader import Fields, LibraryError, read
 from scopeguard._compiler.library.rows import Kind, Role, Row, covers
@@ -26,7 +26,12 @@ class Library:
         self._rows: dict[str, tuple[Row, ...]] = {}
         kinds, rows = self._add({} if declared is None else declared)
         self._check(kinds, rows)
-        self.declared_ends = {method for name in kinds for method in self.kind(name).ends}
+        self._declared = list(kinds)
+
+    @cached_property
+    def ending_methods(self) -> frozenset[str]:
+        """Every name under which something is ended, so that most calls need no closer look."""
+        return frozenset().union(*(self.kind(name).ends for name in ("anything", *self._declared)))
 
     def rows(self, name: str) -> tuple[Row, ...]:
         """The rows that list exactly this name, in the order of their file."""

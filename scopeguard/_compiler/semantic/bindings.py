@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from scopeguard._compiler.syntax.expressions import captures
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._compiler.syntax.statements import (
     COMPREHENSIONS,
@@ -181,9 +182,7 @@ def _other_names(statement: ast.stmt) -> Iterator[str]:
         yield from (handler.name for handler in statement.handlers if handler.name)
     elif isinstance(statement, ast.Match):
         for case in statement.cases:
-            for pattern in ast.walk(case.pattern):
-                if capture := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
-                    yield capture
+            yield from captures(case.pattern)
     elif isinstance(alias := getattr(statement, "name", None), ast.Name):  # `type X = ...`
         yield alias.id
 

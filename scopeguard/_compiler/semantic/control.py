@@ -2,6 +2,7 @@
 
 import ast
 
+from scopeguard._compiler.semantic.declarations import manager_of
 from scopeguard._compiler.semantic.graph import Graph
 from scopeguard._compiler.semantic.graph_builder import build_graph
 from scopeguard._compiler.semantic.module import Module
@@ -39,10 +40,7 @@ class _ResolvedForesight:
         return callee is not None and not callee.is_class and never_returns(callee)
 
     def swallows(self, item: ast.withitem) -> bool:
-        namespace, manager = self._namespace, item.context_expr
-        match manager:
-            case ast.Call(marker, [inner]) if namespace.dotted(marker) == "scopeguard.scoped":
-                manager = inner
+        namespace, manager = self._namespace, manager_of(self._namespace, item)
         if isinstance(manager, ast.Call) and has_role(namespace, manager, "swallows"):
             return True
         cls = class_of(namespace, manager)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from scopeguard._compiler.semantic.bindings import import_binding, parameters, target_names
 from scopeguard._compiler.semantic.graph import Action, Step
+from scopeguard._compiler.syntax.expressions import captures
 from scopeguard._compiler.syntax.statements import COMPREHENSIONS, DEFINITIONS, FUNCTIONS
 
 
@@ -54,9 +55,7 @@ def bound_names(step: Step) -> list[str]:
         return [parameter.arg for parameter in parameters(node.args)]
     if step.action is Action.BIND:
         if isinstance(node, ast.match_case):
-            parts = ast.walk(node.pattern)
-            found = (getattr(each, "name", None) or getattr(each, "rest", None) for each in parts)
-            return [name for name in found if name]
+            return captures(node.pattern)
         target = bound_target(step)
         return _names([target]) if target else [node.name]
     if step.action is not Action.RUN:

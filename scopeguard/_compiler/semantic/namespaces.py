@@ -15,7 +15,8 @@ from scopeguard._compiler.semantic import markers
 from scopeguard._compiler.semantic.bindings import Binding, Scope, expression_scope
 from scopeguard._compiler.semantic.graph_steps import assigned_targets
 from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS, is_none, own_statements
+from scopeguard._compiler.syntax.expressions import own_nodes, unsubscripted
+from scopeguard._compiler.syntax.statements import FUNCTIONS, is_none, own_statements
 
 _HOPS = 8  # of aliases, re-exports and base classes; also ends their cycles
 _DISTINCT_MARKERS = ("scopeguard.scoped", "scopeguard.affine")  # not `move`: shutil has one too
@@ -73,6 +74,10 @@ class Namespace:
     def outer(self) -> "Namespace":
         return self.at(self.scope.parent or self.scope)
 
+    @property
+    def top(self) -> "Namespace":
+        return self.at(self.scope.root)
+
     def owner(self, name: str) -> "Namespace":
         return self.at(self.scope.owner(name))
 
@@ -120,11 +125,9 @@ class Namespace:
     @cached_property
     def yields(self) -> list[ast.Yield | ast.YieldFrom]:
         """A function that has any is a generator."""
-        pending = list(ast.iter_child_nodes(self.node))
-        for node in pending:
-            if not isinstance(node, (*DEFINITIONS, ast.Lambda, ast.Name, ast.Constant)):
-                pending.extend(ast.iter_child_nodes(node))
-        return [node for node in pending if isinstance(node, (ast.Yield, ast.YieldFrom))]
+        body = getattr(self.node, "body", [])
+        nodes = own_nodes(body if isinstance(body, list) else [body])
+        return [node for node in nodes if isinstance(node, (ast.Yield, ast.YieldFrom))]
 
     @cached_property
     def returned(self) -> list[ast.expr]:
@@ -217,10 +220,7 @@ class Namespace:
     def library_bases(self) -> list[str]:
         """The dotted name of each base in its lineage that has one."""
         bases = ((cls, base) for cls in self.lineage for base in getattr(cls.node, "bases", ()))
-        heads = (
-            (cls, base.value if isinstance(base, ast.Subscript) else base) for cls, base in bases
-        )
-        return [name for cls, head in heads if (name := cls.outer.dotted(head))]
+        return [name for cls, base in bases if (name := cls.outer.dotted(unsubscripted(base)))]
 
     def method(self, name: str, skip: int = 0) -> "Namespace | None":
         for cls in self.lineage[skip:]:

@@ -11,9 +11,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from scopeguard._compiler.semantic.bindings import Binding, target_names
-from scopeguard._compiler.semantic.namespaces import Given, Namespace, body_of, namespace_of
+from scopeguard._compiler.semantic.namespaces import Given, Namespace, namespace_of
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import PASS_THROUGH, alternatives, callee_of
+from scopeguard._compiler.syntax.expressions import index_parts
 from scopeguard._compiler.syntax.statements import FUNCTIONS, WITHS
 
 _MOST = 100  # so that a name with many bindings costs no more at each of its many uses
@@ -69,7 +70,7 @@ def possible_sources(origin: ValueOrigin) -> Iterator[ValueOrigin]:
     node, home = origin.node, origin.home
     if origin.is_annotation:
         if origin.depth and isinstance(node, ast.Subscript):  # `list[Row]`
-            for argument in node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]:
+            for argument in index_parts(node.slice):
                 yield from _given(origin.at(argument, -1), Given(None, argument, home))
         return
     yield from _nearest(origin)
@@ -79,7 +80,7 @@ def possible_sources(origin: ValueOrigin) -> Iterator[ValueOrigin]:
                 yield from _given(origin, _given_by(home, binding))
                 yield from _taken(origin._replace(home=home.at(binding.scope)), name, binding.node)
         case ast.Attribute(_, name) | ast.Call(ast.Attribute(_, name)):
-            for given in _attributes(body_of(home.module, home.module.tree)).get(name, ()):
+            for given in _attributes(home.top).get(name, ()):
                 yield from _given(origin, given)
         case ast.IfExp(_, first, second):
             yield from map(origin.at, (first, second))
@@ -137,6 +138,16 @@ def _taken(origin: ValueOrigin, name: str, binder: ast.AST) -> Iterator[ValueOri
         for target, value in assigned_pairs(binder):
             if binds(target):
                 yield origin.at(value, not isinstance(target, ast.Name))
+
+
+@summary({})
+def calls_by_callee(top: Namespace) -> dict[Namespace | None, list[tuple[ast.Call, Namespace]]]:
+    """The module's calls of each of the project's functions, with where they are written."""
+    found = defaultdict(list)
+    for call in top.module.nodes(ast.Call):
+        home = namespace_of(top.module, call)
+        found[callee_of(home, call.func)].append((call, home))
+    return found
 
 
 @summary({})

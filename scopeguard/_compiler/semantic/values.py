@@ -11,6 +11,7 @@ from scopeguard._compiler.library import Kind, Role, Row
 from scopeguard._compiler.semantic.bindings import Binding
 from scopeguard._compiler.semantic.namespaces import Given, Namespace
 from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.syntax.expressions import index_parts, unsubscripted
 from scopeguard._compiler.syntax.statements import WITHS, is_none
 
 # A class of the project, a kind from the library, or else the dotted name of the class or function
@@ -291,7 +292,7 @@ def annotated(namespace: Namespace, annotation: ast.expr) -> Types:
     """The types that an annotation allows. `list[int]` is `builtins.list`."""
     found: set[Type] = set()
     for each, home in alternatives(namespace, annotation):
-        head = each.value if isinstance(each, ast.Subscript) else each
+        head = unsubscripted(each)
         name = home.dotted(head)
         if name and isinstance(kind := _made_by(home, name), Kind):
             found.add(kind)
@@ -324,7 +325,7 @@ def _unwrapped(home: Namespace, annotation: ast.expr) -> list[tuple[ast.expr, Na
         case ast.BinOp(left, ast.BitOr(), right):
             return [(left, home), (right, home)]
         case ast.Subscript(head, index):
-            members = index.elts if isinstance(index, ast.Tuple) else [index]
+            members = index_parts(index)
             name = (home.dotted(head) or "").rpartition(".")[2]
             if name in ("Optional", "Union"):
                 return [(each, home) for each in members]

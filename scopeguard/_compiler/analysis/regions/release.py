@@ -3,12 +3,12 @@
 import ast
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.regions.sites import own_nodes
 from scopeguard._compiler.analysis.regions.values import ArrayFlow, Holds
 from scopeguard._compiler.analysis.variables import has_two_spellings, may_run_later
 from scopeguard._compiler.semantic.bindings import Binding, Scope, parameters
 from scopeguard._compiler.semantic.module import Function, Module
 from scopeguard._compiler.semantic.namespaces import body_of
+from scopeguard._compiler.syntax.expressions import own_nodes, unsubscripted
 
 _FINAL = ("typing.Final", "typing_extensions.Final")
 
@@ -52,7 +52,5 @@ def _is_own(module: Module, name: ast.Name, scope: Scope) -> bool:
 def _is_fixed(module: Module, binding: Binding) -> bool:
     """Whether a type checker would object to another assignment."""
     annotation = binding.annotation
-    if isinstance(annotation, ast.Subscript):
-        annotation = annotation.value
-    is_final = annotation is not None and module.qualified(annotation) in _FINAL
+    is_final = annotation is not None and module.qualified(unsubscripted(annotation)) in _FINAL
     return is_final or binding.kind in ("import", "definition")

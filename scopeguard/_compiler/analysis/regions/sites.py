@@ -1,11 +1,12 @@
 """Finds each use of `region`, and says what keeps a decorated function from being inlined."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.variables import is_certainly
 from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.expressions import constant, own_nodes
 from scopeguard._compiler.syntax.statements import FUNCTIONS, is_docstring
 
 MARKER = "scopeguard.region"
@@ -48,20 +49,6 @@ def _statement_opened_by(module: Module, call: ast.Call) -> Function | ast.With 
     return None
 
 
-def own_nodes(body: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    """What runs when `body` does, in source order: not the bodies of functions that it defines."""
-    pending: list[ast.AST] = [*reversed(body)]
-    while pending:
-        node = pending.pop()
-        yield node
-        children = list(ast.iter_child_nodes(node))
-        if isinstance(node, ast.Lambda):
-            children = [node.args]
-        elif isinstance(node, FUNCTIONS):
-            children = [child for child in children if not isinstance(child, ast.stmt)]
-        pending.extend(reversed(children))
-
-
 def first_yield(body: list[ast.stmt]) -> ast.AST | None:
     return next((n for n in own_nodes(body) if isinstance(n, ast.Yield | ast.YieldFrom)), None)
 
@@ -97,6 +84,4 @@ def why_wrapper_stays(module: Module, function: Function, marker: ast.expr) -> s
 
 def _does_nothing(statement: ast.stmt) -> bool:
     """A type checker excuses such a body from returning a value, but not inside a `try`."""
-    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
-        return statement.value.value is Ellipsis
-    return False
+    return isinstance(statement, ast.Expr) and constant(statement.value) is Ellipsis

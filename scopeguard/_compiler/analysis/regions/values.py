@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Flag, auto
 
-from scopeguard._compiler.analysis.regions.sites import own_nodes
 from scopeguard._compiler.analysis.variables import certain_rows, is_consumed_at_once
 from scopeguard._compiler.library.rows import Result
 from scopeguard._compiler.semantic.bindings import Scope
@@ -22,8 +21,14 @@ from scopeguard._compiler.semantic.namespaces import namespace_of
 from scopeguard._compiler.semantic.origins import assigned_pairs
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
 from scopeguard._compiler.semantic.values import argument
+from scopeguard._compiler.syntax.expressions import (
+    DISPLAYS,
+    arguments_of,
+    has_slice,
+    index_parts,
+    own_nodes,
+)
 
-_DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
 # With any other keyword, a reduction may leave an axis.
 _KEEP_A_SCALAR = ("dtype", "ddof", "ord", "initial")
 
@@ -51,18 +56,6 @@ def _any_of(each: Iterable[Holds]) -> Holds:
     for holds in each:  # not `reduce`, whose C stack a long sum would exhaust
         found |= holds
     return found
-
-
-def arguments_of(call: ast.Call) -> list[ast.expr]:
-    return [*call.args, *(keyword.value for keyword in call.keywords)]
-
-
-def has_slice(index: ast.expr) -> bool:
-    parts = index.elts if isinstance(index, ast.Tuple) else [index]
-    return any(
-        isinstance(part, ast.Slice) or (isinstance(part, ast.Constant) and part.value is Ellipsis)
-        for part in parts
-    )
 
 
 State = dict[str, Holds]  # the scope's variables, without those that hold nothing
@@ -170,7 +163,7 @@ class ArrayFlow(Dataflow[State]):
             holder = self.holder_added_to(node)
             if holder and Holds.CONTAINER in self.of(holder):
                 self._contents |= _any_of(map(self.of, arguments_of(node)))
-        elif isinstance(node, _DISPLAYS):
+        elif isinstance(node, DISPLAYS):
             self._contents |= _any_of(map(self.of, _elements(node)))
         return ours
 
@@ -189,7 +182,7 @@ class ArrayFlow(Dataflow[State]):
             return Holds.NOTHING
         if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare):
             return self._computed(_elements(node))
-        if isinstance(node, _DISPLAYS):
+        if isinstance(node, DISPLAYS):
             return Holds.CONTAINER
         if isinstance(node, ast.Tuple):
             return _any_of(map(self.of, node.elts)) | Holds.SEQUENCE
@@ -234,7 +227,7 @@ class ArrayFlow(Dataflow[State]):
         if self._is_type(node.value):
             return Holds.NOTHING
         holds = self.inside(node.value) if has_slice(node.slice) else self._in_elements(node.value)
-        parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        parts = index_parts(node.slice)
         index = _any_of(self.of(part) for part in parts if not isinstance(part, ast.Slice))
         if holds and index & (Holds.NEW | SEVERAL):  # a mask, or a list of positions
             return holds | Holds.NEW

@@ -8,23 +8,17 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from scopeguard._compiler.analysis.regions.release import Locals
-from scopeguard._compiler.analysis.regions.sites import covered_decorators, is_resumable, own_nodes
-from scopeguard._compiler.analysis.regions.values import (
-    SEVERAL,
-    ArrayFlow,
-    Holds,
-    arguments_of,
-    has_slice,
-)
+from scopeguard._compiler.analysis.regions.sites import covered_decorators, is_resumable
+from scopeguard._compiler.analysis.regions.values import SEVERAL, ArrayFlow, Holds
 from scopeguard._compiler.semantic.bindings import Scope
 from scopeguard._compiler.semantic.module import Function, Module
+from scopeguard._compiler.syntax.expressions import SUSPENSIONS, arguments_of, has_slice, own_nodes
 
 REWINDS = "proven to rewind"
 MAY_RETIRE = "may retire"
 AT_RUN_TIME = "decided at run time"
 
 _OUTSIDE = Holds.OLD | Holds.UNKNOWN
-_SUSPENSIONS = (ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith)
 
 
 class Verdict(NamedTuple):
@@ -126,14 +120,14 @@ def _runs_other_code(node: ast.AST) -> bool:
         return bool(node.decorator_list)
     if isinstance(node, ast.Yield):
         return False
-    return isinstance(node, (ast.Import, ast.ImportFrom, ast.ClassDef, *_SUSPENSIONS))
+    return isinstance(node, (ast.Import, ast.ImportFrom, ast.ClassDef, *SUSPENSIONS))
 
 
 def _held_across_suspensions(
     module: Module, function: Function, values: ArrayFlow
 ) -> Iterator[Verdict]:
     for node in own_nodes(function.body):
-        if isinstance(node, _SUSPENSIONS):
+        if isinstance(node, SUSPENSIONS):
             for name in module.scopes[function].bindings:
                 yield from _if_array(
                     values.in_variable(name), f"suspends with `{name}` holding", node

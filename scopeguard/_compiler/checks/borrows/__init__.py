@@ -13,7 +13,7 @@ from functools import partial
 from scopeguard._compiler.checks.borrows.acquisitions import has_scoped, may_end_something
 from scopeguard._compiler.checks.borrows.flow import EFFECTS, BorrowFlow
 from scopeguard._compiler.checks.borrows.frame import Following
-from scopeguard._compiler.checks.borrows.loans import LoanState
+from scopeguard._compiler.checks.borrows.loans import Holdings
 from scopeguard._compiler.checks.borrows.verdicts import verdicts
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._compiler.semantic.module import Module
@@ -40,7 +40,7 @@ def borrow_diagnostics(module: Module, everything: bool) -> list[Diagnostic]:
 
 def _in_body(body: Namespace, following: Following) -> Iterator[Diagnostic]:
     flow = BorrowFlow(body, following)
-    flow.run(LoanState({}))
+    flow.run(Holdings({}))
     if isinstance(body.node, ast.Module):
         for function, start in _readers_of_globals(body, flow.at_end):
             reader = BorrowFlow(function, Following.NOTHING)
@@ -50,8 +50,8 @@ def _in_body(body: Namespace, following: Following) -> Iterator[Diagnostic]:
 
 
 def _readers_of_globals(
-    top: Namespace, end: LoanState | None
-) -> Iterator[tuple[Namespace, LoanState]]:
+    top: Namespace, end: Holdings | None
+) -> Iterator[tuple[Namespace, Holdings]]:
     """A function that is defined after a module's block can only run once that has ended."""
     spent = {}
     for name, value in end.values.items() if end else ():
@@ -66,4 +66,4 @@ def _readers_of_globals(
             names = sorted(spent.keys() & function.mentions)
             late = [name for name in names if spent[name][1] < node.lineno]
             if shared := [name for name in late if scope.owner(name) is top.scope]:
-                yield function, LoanState({name: spent[name][0] for name in shared})
+                yield function, Holdings({name: spent[name][0] for name in shared})

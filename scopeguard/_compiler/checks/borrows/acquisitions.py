@@ -9,18 +9,17 @@ from scopeguard._compiler.checks.borrows.loans import STAND_IN, Loan, Resource, 
 from scopeguard._compiler.checks.borrows.trace import Effects
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic import values
+from scopeguard._compiler.semantic.declarations import (
+    declared_terminal,
+    scoped_arguments,
+    soa_names,
+)
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
-from scopeguard._compiler.syntax.statements import is_none
 
 _DISPLAYS = {f"builtins.{name}" for name in ("list", "dict", "set", "tuple", "str", "int")}
 _STANDARD_STREAMS = ("sys.stdin", "sys.stdout", "sys.stderr")  # each is followed like a variable
 _EXITS = ("__exit__", "__aexit__")
-# A statement that calls one of these is worth a closer look.
-_ENDING = {
-    *classes.CLOSING_METHODS,
-    *("shutdown", "server_close", "quit", "logout", "rmtree", "release"),
-}
 _SYNTAX = {"__getitem__": ("[]", "[:]"), "__next__": ("__iter__",), "__aiter__": ("__iter__",)}
 
 
@@ -86,9 +85,7 @@ def closed_places(body: Namespace) -> list[ast.expr]:
     """What the body's statements may end by hand."""
     found = []
     for call in body.scope.calls:
-        if isinstance(call.func, ast.Attribute) and (
-            call.func.attr in _ENDING or call.func.attr in body.library.declared_ends
-        ):
+        if isinstance(call.func, ast.Attribute) and call.func.attr in body.library.ending_methods:
             found.append(call.args[0] if call.args and body.dotted(call.func) else call.func.value)
     return [each for each in found if getattr(each, "id", "") != body.self_name]
 
@@ -118,21 +115,6 @@ def opened_by(namespace: Namespace, call: ast.Call) -> Kind | None:
 
 
 # What is acquired
-
-
-def scoped_arguments(
-    namespace: Namespace, item: ast.expr
-) -> tuple[ast.expr, ast.expr | None] | None:
-    """The value and the explicit terminal, if this is a call of `scoped`."""
-    if not isinstance(item, ast.Call) or namespace.dotted(item.func) != "scopeguard.scoped":
-        return None
-    value, terminal = values.argument(item, 0, "value"), values.argument(item, 1, "terminal")
-    return (value, None if is_none(terminal) else terminal) if value else None
-
-
-def manager_of(namespace: Namespace, item: ast.withitem) -> ast.expr:
-    scoped = scoped_arguments(namespace, item.context_expr)
-    return scoped[0] if scoped else item.context_expr
 
 
 def under_scoped(
@@ -182,18 +164,10 @@ def _is_harmless(namespace: Namespace, value: ast.expr) -> bool:
 def _soa_view(namespace: Namespace, value: ast.expr) -> Kind | None:
     """For `read()` or `write()` of an unknown table, in a module that uses `scopeguard.soa`."""
     match value:
-        case ast.Call(ast.Attribute(attr="read" | "write"), []):
-            return _soa_view_in(namespace.at(namespace.scope.root))
+        case ast.Call(ast.Attribute(attr="read" | "write"), []) if used := soa_names(namespace.top):
+            is_span = used & {"scopeguard.soa.span", "scopeguard.soa.Span"}
+            return namespace.library.kind("scopeguard.span" if is_span else "scopeguard.rows")
     return None
-
-
-@summary(None)
-def _soa_view_in(top: Namespace) -> Kind | None:
-    used = {top.module.qualified(each) or "" for each in top.module.nodes(ast.Name, ast.Attribute)}
-    if used & {"scopeguard.soa.span", "scopeguard.soa.Span"}:
-        return top.library.kind("scopeguard.span")
-    uses_soa = any(name.startswith("scopeguard.soa") for name in used)
-    return top.library.kind("scopeguard.rows") if uses_soa else None
 
 
 def _managed(
@@ -243,11 +217,11 @@ def _of_generator(manager: Namespace, strict: bool, effects: Effects) -> Acquisi
 
 @summary(None)
 def _of_class(cls: Namespace, strict: bool, effects: Effects) -> Acquisition | None:
-    candidates = [_declared_terminal(cls), *_EXITS, "close", "aclose"] if strict else _EXITS
+    candidates = [declared_terminal(cls), *_EXITS, "close", "aclose"] if strict else _EXITS
     terminal = next((name for name in candidates if name in cls.methods), None)
     rows = (row for base in cls.library_bases for row in cls.library.rows(base))
     inherited = next((cls.library.kind(row.opens) for row in rows if row.opens), None)
-    if inherited and terminal not in (*_EXITS, _declared_terminal(cls) or ""):
+    if inherited and terminal not in (*_EXITS, declared_terminal(cls) or ""):
         return Acquisition(inherited) if inherited.with_ends else None
     if terminal is None or (kind := _class_kind(cls, terminal, strict, effects)) is None:
         return None
@@ -267,10 +241,10 @@ def _class_kind(cls: Namespace, terminal: str, strict: bool, effects: Effects) -
     parts = {field: classes.part_kind(cls, field).name for field in ending["closes"]}
     properties = {name for name, each in cls.methods.items() if each.is_decorated("makes_property")}
     needs = broken.union(*(_SYNTAX.get(name, ()) for name in broken))
-    return Kind(
-        "instance",
-        traits=frozenset({"iterable", "stream"}),
-        ends=frozenset({terminal, *ending["reads"].intersection(classes.CLOSING_METHODS)}),
+    instance = cls.library.kind("instance")
+    return replace(
+        instance,
+        ends=instance.ends & ending["reads"] | {terminal},
         with_ends=terminal in _EXITS,
         # Under `scoped` the author has said that the object is spent, so any other use is suspect.
         needs=frozenset(needs | {"*"} if strict else needs),
@@ -280,15 +254,4 @@ def _class_kind(cls: Namespace, terminal: str, strict: bool, effects: Effects) -
         gives=gives,
         attributes=parts
         | {name: gives.get(name, "data") for name in properties & (broken | gives.keys())},
-        useful_ended="after its block",
     )
-
-
-def _declared_terminal(cls: Namespace) -> str | None:
-    for each in cls.lineage:
-        for decorator in getattr(each.node, "decorator_list", ()):
-            is_called = isinstance(decorator, ast.Call)
-            if each.outer.dotted(decorator.func if is_called else decorator) == "scopeguard.affine":
-                named = values.argument(decorator, 0, "terminal") if is_called else None
-                return str(getattr(named, "value", "close"))
-    return None

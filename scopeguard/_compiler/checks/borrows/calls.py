@@ -132,14 +132,14 @@ def _note_surroundings(frame: Frame, call: Invocation, rows: list[Row]) -> None:
             frame.use(loan, call.node)
     if any(row.removes for row in rows):
         for work in frame.running():
-            work.is_waited_for |= work.noun == "callback"
+            work.is_waited_for |= work.sort == "callback"
         frame.trace.taken_out.update((None, each.loan.resource) for each in frame.trace.stores)
     # After `queue.join()` or `done.wait()`, say, the work started so far may be over.
     is_lookup = call.method in ("join", "get") and call.argument(0)  # of a string or a dictionary
     is_about_one = any(loan.origin in frame.trace.work for loan in call.receiver)
     waits = "waits" in roles and not (is_lookup or is_about_one)
     for work in frame.running():
-        if work.noun != "callback" and work.node is not call.node:
+        if work.sort != "callback" and work.node is not call.node:
             work.is_waited_for |= waits
             work.may_be_waited_for |= not (rows or bare(call.receiver))
 
@@ -165,7 +165,7 @@ def _run_later(frame: Frame, call: Invocation, row: Row) -> Value | None:
         needed += tuple(rehearsed)
     if not functions:
         return None
-    if row.later in ("task", "callback"):
+    if row.later == "task" or row.later == "callback":
         needed += tuple(loan for loan in results if loan.kind.name == "coroutine")
         starter = (
             getattr(call.receiver_node, "id", ""),

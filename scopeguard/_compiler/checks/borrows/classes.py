@@ -15,7 +15,6 @@ from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import agreed, kind_of, rows_of, types_of_field
 from scopeguard._compiler.syntax.statements import is_none
 
-CLOSING_METHODS = ("close", "aclose", "terminate", "cleanup", "disconnect", "__exit__", "__aexit__")
 _READING_METHODS = ("items", "keys", "values", "get", "copy", "count", "index", "getvalue", "strip")
 
 # `operates` calls a method of it, indexes it or iterates it. `assigns` gives it anything but None.
@@ -124,7 +123,7 @@ def _touched_by(method: Namespace, node: ast.AST) -> Iterator[tuple[Touch, ast.e
                 if isinstance(value, ast.Constant) and isinstance(value.value, bool | None):
                     yield ("sets", bool(value.value)), target
         case ast.Call(ast.Attribute(receiver, name)) if method.own_field(receiver):
-            if name not in CLOSING_METHODS:
+            if name not in _closing_methods(method):
                 yield "operates", receiver
             if name not in _READING_METHODS:
                 yield "changes", receiver
@@ -148,6 +147,10 @@ def _touched_by(method: Namespace, node: ast.AST) -> Iterator[tuple[Touch, ast.e
 
 
 _LIVE_TRAITS = ("iterable", "stream", "descriptor")
+
+
+def _closing_methods(method: Namespace) -> frozenset[str]:
+    return method.library.kind("instance").ends
 
 
 def _tested(method: Namespace, test: ast.expr) -> tuple[ast.expr, bool]:
@@ -181,7 +184,7 @@ def _asks_if_open(method: Namespace, branch: ast.If) -> bool:
 
 def _closed_by(method: Namespace, node: ast.AST) -> ast.expr | None:
     match node:
-        case ast.Call(ast.Attribute(receiver, name)) if name in CLOSING_METHODS:
+        case ast.Call(ast.Attribute(receiver, name)) if name in _closing_methods(method):
             kind = kind_of(method, receiver)  # a lock or a transaction has an exit too
             return receiver if not name.endswith("exit__") or (kind and kind.with_ends) else None
         case ast.Call(args=[first, *_]) if method.own_field(first):

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from scopeguard._compiler.checks.borrows.frame import Frame
 from scopeguard._compiler.checks.borrows.loans import STAND_IN, Loan, Premise, is_under
-from scopeguard._compiler.checks.borrows.places import constant, place_of
+from scopeguard._compiler.checks.borrows.places import place_of
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.syntax.expressions import constant, last_name
 
 _CLOSED = ("closed", "_closed", "is_closed")
 _OPEN = ("is_open", "is_connected", "connected", "exists", "is_dir", "is_file", "isdir", "isfile")
@@ -119,7 +120,7 @@ def assume(frame: Frame, test: ast.expr, passes: bool, else_raises: bool = False
 def _narrow(frame: Frame, subject: ast.expr, truth: bool, else_raises: bool) -> bool:
     arguments = subject.args if isinstance(subject, ast.Call) else []
     asked = subject.func if isinstance(subject, ast.Call) else subject
-    question = getattr(asked, "attr", None) or getattr(asked, "id", None)
+    question = last_name(asked)
     if not isinstance(subject, ast.Name) and question in (*_CLOSED, *_OPEN):
         # A test that raises for a closed resource makes no later use safe.
         if truth == (question in _OPEN) and not else_raises:
@@ -159,9 +160,7 @@ def _has(loan: Loan, name: str) -> bool | None:
 
 def _is_a(loan: Loan, types: ast.expr) -> bool | None:
     """None where we cannot tell."""
-    named = (each for each in ast.walk(types) if isinstance(each, (ast.Name, ast.Attribute)))
-    names = {getattr(each, "attr", None) or getattr(each, "id", None) for each in named}
-    names -= {"os", "pathlib"}
+    names = set(map(last_name, ast.walk(types))) - {None, "os", "pathlib"}
     if loan.has("path"):
         return True if "str" in names and len(names & _PATH_TYPES) > 1 else None
     may_be_data = loan.path or loan.has("descriptor") or not loan.kind.needs

@@ -9,6 +9,7 @@ from scopeguard._compiler.checks.borrows.loans import ENTRY, ITEM, Hop, Value, b
 from scopeguard._compiler.checks.borrows.operations import elements
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.values import type_of
+from scopeguard._compiler.syntax.expressions import constant
 
 # The position of the argument that each keeps.
 _ADDERS = {"append": 0, "appendleft": 0, "insert": 1, "put_nowait": 0}
@@ -33,7 +34,7 @@ def build(frame: Frame, call: Invocation, roles: set[str]) -> Value:
         case [(ast.Call(maker, [_, given]), home)] if (
             home.dotted(maker) == "collections.namedtuple"
         ):
-            parts = (str(places.constant(each)) for each in getattr(given, "elts", [given]))
+            parts = (str(constant(each)) for each in getattr(given, "elts", [given]))
             return record(call, " ".join(parts).replace(",", " ").split(), None, is_tuple=True)
     return result
 
@@ -59,7 +60,7 @@ def look_into(frame: Frame, call: Invocation) -> Value:
         places.take_out(frame, place)
     if method in ("get", "pop", "popleft", "setdefault", "get_nowait"):
         key = call.argument(0)
-        return items + through(container, Hop("entry", key and places.constant(key.node)))
+        return items + through(container, Hop("entry", key and constant(key.node)))
     if method in ("values", "items"):
         return inside(entries, ITEM, *([Hop("item", 1)] if method == "items" else []))
     return tuple(loan for loan in container if loan.path) if method == "copy" else ()
@@ -70,7 +71,7 @@ def add_to(frame: Frame, call: Invocation) -> bool:
     namespace, method, holder = frame.namespace, call.method, call.receiver_node
     if namespace.dotted(call.function) == "builtins.setattr" and len(call.arguments) == 3:
         holder, name, _ = (each.node for each in call.arguments)
-        added = inside(call.value(2), Hop("field", places.constant(name)))
+        added = inside(call.value(2), Hop("field", constant(name)))
     elif holder is None or bare(call.receiver):
         return False
     elif method in _ADDERS:

@@ -2,9 +2,10 @@
 
 import ast
 
-from scopeguard._compiler.checks.borrows.acquisitions import manager_of
+from scopeguard._compiler.semantic.declarations import manager_of
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.values import rows_of
+from scopeguard._compiler.syntax.expressions import last_name
 from scopeguard._compiler.syntax.statements import WITHS, own_statements
 
 _BROAD = {"OSError", "IOError", "ValueError", "error", "Exception", "BaseException"}
@@ -46,5 +47,5 @@ def _fails(statement: ast.stmt) -> bool:
 
 def _carries_on(handler: ast.ExceptHandler) -> bool:
     types = getattr(handler.type, "elts", [handler.type])
-    names = {getattr(each, "attr", None) or getattr(each, "id", "Exception") for each in types}
+    names = {last_name(each) or "Exception" for each in types}
     return bool(names & _BROAD) and not isinstance(handler.body[-1], ast.Raise)

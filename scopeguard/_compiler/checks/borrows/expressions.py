@@ -41,6 +41,7 @@ from scopeguard._compiler.checks.borrows.operations import (
 from scopeguard._compiler.checks.borrows.project_calls import closure
 from scopeguard._compiler.checks.borrows.trace import Handover
 from scopeguard._compiler.semantic.values import has_role, is_super
+from scopeguard._compiler.syntax.expressions import constant
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
@@ -71,7 +72,7 @@ def bind(frame: Frame, target: ast.expr, value: Value, node: ast.AST) -> None:
         own = bare(evaluate(frame, target.value))
         operate(frame, own, "[]", target)
         # `out[i] = view` copies when `out` is an array, so only a named key counts as a store.
-        is_named = isinstance(places.constant(target.slice), str)
+        is_named = isinstance(constant(target.slice), str)
         is_copied = not is_named and any(loan.has("memory") for loan in value)
         if own or is_copied or isinstance(target.slice, (ast.Slice, ast.Tuple)):
             operate(frame, bare(value), "+", node)
@@ -164,9 +165,7 @@ def _dictionary(frame: Frame, node: ast.Dict) -> Value:
     for key, entry in zip(node.keys, node.values, strict=True):
         evaluate(frame, key)
         if value := evaluate(frame, entry):
-            result += inside(
-                value if key else through(value, ENTRY), Hop("entry", places.constant(key))
-            )
+            result += inside(value if key else through(value, ENTRY), Hop("entry", constant(key)))
     return together(result)
 
 
@@ -184,7 +183,7 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
 
 def combine(frame: Frame, node: ast.BinOp, left: Value, right: Value) -> Value:
     operate(frame, bare(left + right), "+", node)
-    template = places.constant(node.left)
+    template = constant(node.left)
     if isinstance(node.op, ast.Mod) and isinstance(template, str) and template.startswith("%s"):
         return path_below(frame, bare(right) + through(right, Hop("item", 0)), template[2:], node)
     if isinstance(node.op, ast.Div):
@@ -199,9 +198,7 @@ def _text(frame: Frame, node: ast.expr) -> object:
     """How a part of a path begins."""
     node = node.values[0] if isinstance(node, ast.JoinedStr) and node.values else node
     node = node.value if isinstance(node, ast.FormattedValue) else node
-    return (
-        "/" if frame.namespace.dotted(node) in ("os.sep", "os.path.sep") else places.constant(node)
-    )
+    return "/" if frame.namespace.dotted(node) in ("os.sep", "os.path.sep") else constant(node)
 
 
 def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:

@@ -16,8 +16,8 @@ from scopeguard._compiler.checks.borrows.loans import (
     ITEM,
     STAND_IN,
     Holder,
+    Holdings,
     Loan,
-    LoanState,
     Premise,
     Premises,
     Value,
@@ -36,27 +36,28 @@ from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import rows_for
+from scopeguard._compiler.syntax.expressions import operation
 from scopeguard._compiler.syntax.statements import FUNCTIONS, LOOPS
 
 _MANY_VARIABLES = 6  # with more, it pays to find out which are dead
 
 
-class BorrowFlow(Frame, Dataflow[LoanState]):
+class BorrowFlow(Frame, Dataflow[Holdings]):
     def __init__(self, function: Namespace, following: Following) -> None:
         super().__init__(function, EFFECTS, following)
         self.has_collected = self.follows_plain and acquisitions.has_collected(function)
         self.graph = graph_in(function)
-        self.at_end: LoanState | None = None
+        self.at_end: Holdings | None = None
         self._closed = set(acquisitions.closed_places(function))
         self._meant_to_fail, self._allowed_to_fail = expectations(function)
 
-    def run(self, start: LoanState) -> None:
+    def run(self, start: Holdings) -> None:
         solve_forwards(self.graph, self, start)
 
-    def join(self, first: LoanState, second: LoanState) -> LoanState:
+    def join(self, first: Holdings, second: Holdings) -> Holdings:
         return first.join(second)
 
-    def transfer(self, step: Step, state: LoanState) -> LoanState:
+    def transfer(self, step: Step, state: Holdings) -> Holdings:
         self.state, node = state, step.node
         self.expects_failure = step.statement in self._meant_to_fail
         self.tolerates_failure = step.statement in self._allowed_to_fail
@@ -83,7 +84,7 @@ class BorrowFlow(Frame, Dataflow[LoanState]):
                 evaluate(self, node.msg)
         return self.state
 
-    def along(self, step: Step, edge: Edge, state: LoanState) -> LoanState | None:
+    def along(self, step: Step, edge: Edge, state: Holdings) -> Holdings | None:
         self.state, is_true = state, edge.kind is EdgeKind.TRUE
         if step.action is Action.TEST and (is_true or edge.kind is EdgeKind.FALSE):
             others = (each.target for each in step.edges if each.kind is not edge.kind)
@@ -100,9 +101,7 @@ class BorrowFlow(Frame, Dataflow[LoanState]):
             return self._without_dead(self.state, edge.target)
         return None
 
-    def interrupted(
-        self, step: Step, before: LoanState, after: LoanState | None
-    ) -> LoanState | None:
+    def interrupted(self, step: Step, before: Holdings, after: Holdings | None) -> Holdings | None:
         handler = next(edge.target for edge in step.edges if edge.kind is EdgeKind.RAISE)
         is_exit = step.action is Action.RUN and step.edges[0].remote  # as `os._exit` is
         if is_exit or step.action is Action.EXIT or not self._may_go_on(handler):
@@ -123,7 +122,7 @@ class BorrowFlow(Frame, Dataflow[LoanState]):
     def liveness(self) -> Liveness:
         return Liveness(self.graph)
 
-    def _without_dead(self, state: LoanState, step: Step) -> LoanState:
+    def _without_dead(self, state: Holdings, step: Step) -> Holdings:
         if len(state.values) <= _MANY_VARIABLES:
             return state
         kept = {each: value for each, value in state.values.items() if self._is_live(each, step)}
@@ -190,9 +189,7 @@ class BorrowFlow(Frame, Dataflow[LoanState]):
     def _update(self, node: ast.AugAssign) -> None:
         target = node.target
         held, value = evaluate(self, target), evaluate(self, node.value)
-        result = combine(
-            self, ast.copy_location(ast.BinOp(target, node.op, node.value), node), held, value
-        )
+        result = combine(self, operation(node), held, value)
         if isinstance(node.op, ast.Add) and not bare(held):
             lazy = tuple(loan for loan in bare(value) if "*" not in loan.kind.needs)
             result += inside(elements(self, lazy, node), ITEM)
@@ -262,7 +259,7 @@ class BorrowFlow(Frame, Dataflow[LoanState]):
 @summary(Effect())
 def effect_of(function: Namespace, variable: str, loan: Loan, known: Premises) -> Effect:
     flow = BorrowFlow(function, Following.NOTHING)
-    flow.run(LoanState({variable: (loan,)}, known))
+    flow.run(Holdings({variable: (loan,)}, known))
     trace, at_end = flow.trace, flow.at_end.known if flow.at_end else frozenset()
     returned = _shapes([each.loan for each in trace.returned])
     stores = trace.lasting_stores()
@@ -304,8 +301,8 @@ def effect_of(function: Namespace, variable: str, loan: Loan, known: Premises) -
 @summary(())
 def yielded_by(manager: Namespace) -> Value:
     flow = BorrowFlow(manager, Following.UNKNOWN_TOO)
-    flow.run(LoanState({}))
-    ended = {*flow.trace.blocks, *(each.test for each in (flow.at_end or LoanState({})).known)}
+    flow.run(Holdings({}))
+    ended = {*flow.trace.blocks, *(each.test for each in (flow.at_end or Holdings({})).known)}
     loans = (each for each in flow.trace.yielded if not flow.trace.is_free(each))
     shapes = _shapes([each for each in loans if each.resource in ended])
     return tuple(each if each.path else each._replace(tie="is", sure=True) for each in shapes)

@@ -9,8 +9,8 @@ from scopeguard._compiler.checks.borrows.loans import (
     ITEM,
     STAND_IN,
     Holder,
+    Holdings,
     Loan,
-    LoanState,
     Premise,
     Resource,
     Value,
@@ -44,7 +44,7 @@ class Frame:
         self.following = following
         self.follows_plain = following in (Following.ALL, Following.UNKNOWN_TOO)
         self.kind = function.library.kind
-        self.state = LoanState({})
+        self.state = Holdings({})
         self.trace = LoanTrace()
         self.expects_failure = False  # then neither a use nor an end counts
         self.tolerates_failure = False

@@ -26,6 +26,7 @@ from scopeguard._compiler.checks.borrows.operations import (
 )
 from scopeguard._compiler.library import Row, covers
 from scopeguard._compiler.semantic.values import has_role
+from scopeguard._compiler.syntax.expressions import constant
 
 # The stand-in has been given to a wrapper that will end it when it is collected.
 WRAPPED = Premise("<wrapped>")
@@ -52,7 +53,7 @@ def call_library(frame: Frame, call: Invocation, rows: list[Row]) -> Value:
             if is_next
             else operate(frame, first, special, call.node)
         )
-    template = places.constant(call.receiver_node) if call.method == "format" else None
+    template = constant(call.receiver_node) if call.method == "format" else None
     if isinstance(template, str) and template.startswith(("{}", "{0}")):
         return path_below(frame, call.value(0), template.partition("}")[2], call.node)
     result = containers.build(frame, call, roles)
@@ -123,7 +124,7 @@ def _follow(frame: Frame, row: Row, call: Invocation, argument: Argument, loan: 
 
 def _creates(row: Row, call: Invocation, argument: Argument) -> bool:
     mode = call.argument(1, "mode") if row.writes_by_mode else None
-    is_writing = mode is not None and not str(places.constant(mode.node)).startswith("r")
+    is_writing = mode is not None and not str(constant(mode.node)).startswith("r")
     return is_writing or covers(row.creates, argument.slot)
 
 
@@ -132,7 +133,7 @@ def _starts_anew(frame: Frame, call: Invocation) -> bool:
     return any(
         has_role(frame.namespace, part, "makes_absolute_path")
         if isinstance(part, ast.Call)
-        else str(places.constant(part)).startswith("/")
+        else str(constant(part)).startswith("/")
         for _, part, _ in call.arguments[1:]
     )
 

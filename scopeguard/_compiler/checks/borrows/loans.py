@@ -99,7 +99,7 @@ Value = tuple[Loan, ...]
 Holder = str | ast.AST
 
 
-class LoanState(NamedTuple):
+class Holdings(NamedTuple):
     """The state at one step. Only what holds a loan is listed."""
 
     values: Mapping[Holder, Value]
@@ -108,22 +108,22 @@ class LoanState(NamedTuple):
     def get(self, holder: Holder) -> Value:
         return self.values.get(holder, ())
 
-    def set(self, holder: Holder, value: Value) -> "LoanState":
+    def set(self, holder: Holder, value: Value) -> "Holdings":
         if value == self.get(holder):
             return self
         values = {**self.values, holder: value}
         if not value:
             del values[holder]
-        return LoanState(values, self.known)
+        return Holdings(values, self.known)
 
-    def join(self, other: "LoanState") -> "LoanState":
+    def join(self, other: "Holdings") -> "Holdings":
         known = self.known & other.known
         ours, theirs = self.known - known, other.known - known
         values = {
             holder: either(self.get(holder), other.get(holder), ours, theirs)
             for holder in {**self.values, **other.values}
         }
-        return LoanState(values, known)
+        return Holdings(values, known)
 
 
 def either(

@@ -19,12 +19,13 @@ from scopeguard._compiler.checks.borrows.loans import (
 )
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic import values
+from scopeguard._compiler.semantic.declarations import scoped_arguments
 
 
 def enter(frame: Frame, item: ast.withitem) -> Value:
     """Gives what `as` binds. Until the block ends, the item holds what that will end."""
     namespace = frame.namespace
-    scoped = acquisitions.scoped_arguments(namespace, item.context_expr)
+    scoped = scoped_arguments(namespace, item.context_expr)
     manager, terminal = scoped or (item.context_expr, None)
     value = evaluate(frame, manager)
     for store in frame.trace.stores:

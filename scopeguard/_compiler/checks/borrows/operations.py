@@ -14,8 +14,8 @@ from scopeguard._compiler.checks.borrows.loans import (
     inside,
     through,
 )
-from scopeguard._compiler.checks.borrows.places import constant
 from scopeguard._compiler.checks.borrows.trace import Effect, Work, effect_of_method
+from scopeguard._compiler.syntax.expressions import constant, has_slice, index_parts
 
 _ITERATION = ("__iter__", "__next__", "__aiter__", "__anext__")
 # Beside a slice, these make NumPy copy, or may.
@@ -35,7 +35,7 @@ def apply(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
     if effect.starts_work:
         receiver = getattr(getattr(getattr(node, "func", None), "value", None), "id", "")
         origin = loan.origin if loan.has("work") else node
-        frame.start((loan,), Work(node, "work started here", (receiver,)), origin)
+        frame.start((loan,), Work(node, "work", (receiver,)), origin)
     if loan.ended and effect.uses:
         return ()  # one finding is enough
     return tuple(loan.come_back(each, node) for each in effect.returns)
@@ -158,9 +158,7 @@ def is_needed_by(frame: Frame, loan: Loan, methods: tuple[str, ...]) -> bool:
 
 
 def indexed(frame: Frame, value: Value, index: ast.expr, node: ast.AST) -> Value:
-    parts = index.elts if isinstance(index, ast.Tuple) else [index]
-    has_slice = any(isinstance(part, ast.Slice) or constant(part) is ... for part in parts)
-    if has_slice and not any(isinstance(part, _GATHERS) for part in parts):
+    if has_slice(index) and not any(isinstance(part, _GATHERS) for part in index_parts(index)):
         return operate(frame, value, "[:]", node) + inside(through(value, ITEM), ITEM)
     key = constant(index)
     held = through(value, Hop("item", key)) + through(value, Hop("entry", key))

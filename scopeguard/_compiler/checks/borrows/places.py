@@ -20,6 +20,7 @@ from scopeguard._compiler.checks.borrows.loans import (
 from scopeguard._compiler.checks.borrows.trace import LoanStore
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.values import class_of, is_super
+from scopeguard._compiler.syntax.expressions import constant
 
 
 class LoanPlace(NamedTuple):
@@ -50,10 +51,6 @@ def place_of(frame: Frame, node: ast.expr, adding: bool = False) -> LoanPlace | 
                 return None
         node = inner
     return LoanPlace(node.id, tuple(hops[::-1]))
-
-
-def constant(expression: ast.expr | None) -> object:
-    return expression.value if isinstance(expression, ast.Constant) else None
 
 
 def assign(frame: Frame, target: ast.expr, value: Value, node: ast.AST) -> None:

@@ -6,7 +6,7 @@ is seen. Sets of events do not say on which path: what may excuse a finding excu
 
 import ast
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from scopeguard._compiler.checks.borrows.loans import Loan, Premises, Resource, Value
 from scopeguard._compiler.semantic.namespaces import Namespace
@@ -42,7 +42,7 @@ class Work:
     """A task, thread or callback that has been started."""
 
     node: ast.AST
-    noun: str
+    sort: Literal["task", "thread", "callback", "work"]  # the last is whatever a callee starts
     starter: tuple[str | Resource, ...]  # to leave the `with` of one of these is to wait for it
     is_waited_for: bool = False
     may_be_waited_for: bool = False  # by a later call that we cannot see into

@@ -28,7 +28,7 @@ def verdicts(flow: BorrowFlow) -> Iterator[Diagnostic]:
         work = trace.work[loan.origin]
         if not (work.is_waited_for or trace.is_free(loan) or loan.resource in trace.suspended):
             loan = loan._replace(guessed=loan.guessed or work.may_be_waited_for)
-            yield wording.left_running(module, loan, work.node, work.noun)
+            yield wording.left_running(module, loan, work)
     for loan, node, how in trace.ended_early:
         yield wording.ended_early(module, loan._replace(ended=loan.resource.site), node, how)
     for store in trace.lasting_stores():

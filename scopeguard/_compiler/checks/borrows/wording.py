@@ -3,6 +3,7 @@
 import ast
 
 from scopeguard._compiler.checks.borrows.loans import Loan
+from scopeguard._compiler.checks.borrows.trace import Work
 from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._compiler.semantic.module import Module
 
@@ -51,12 +52,13 @@ def stored(module: Module, loan: Loan, node: ast.AST, place: ast.expr | str) -> 
     return _diagnostic(module, "SG102", loan, node, fault, fix)
 
 
-def left_running(module: Module, loan: Loan, node: ast.AST, work: str) -> Diagnostic:
-    fault = f"escapes its scope: the {work} may still need it after it is {_ended(loan)}"
-    fix = f"wait for the {work} inside the block, or let it open the resource itself"
-    if work == "callback":
+def left_running(module: Module, loan: Loan, work: Work) -> Diagnostic:
+    noun = "work started here" if work.sort == "work" else work.sort
+    fault = f"escapes its scope: the {noun} may still need it after it is {_ended(loan)}"
+    fix = f"wait for the {noun} inside the block, or let it open the resource itself"
+    if work.sort == "callback":
         fix = "let the callback open the resource itself"
-    return _diagnostic(module, "SG103", loan._replace(origin=node), node, fault, fix)
+    return _diagnostic(module, "SG103", loan._replace(origin=work.node), work.node, fault, fix)
 
 
 def ended_early(module: Module, loan: Loan, node: ast.AST, how: str) -> Diagnostic:
