@@ -1,6 +1,10 @@
 """Runs the code in the manual, and follows its links."""
 
+import doctest
+import os
 import re
+import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -39,3 +43,22 @@ def test_links_lead_somewhere(page):
 def test_the_readme_shows_what_the_codemod_writes():
     before, after = re.findall(r"(?ms)^```python\n(.*?)^```", PAGES[0].read_text(encoding="utf-8"))
     assert lower(before).text == after
+
+
+@pytest.mark.slow
+def test_the_tutorial_can_be_followed(tmp_path):
+    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    for program, name in re.findall(r"(?ms)^```python\n(# (\S+)\n.*?)^```", text):
+        (tmp_path / name).write_text(program, encoding="utf-8")
+    steps = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |^```)", text)
+    assert steps
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    for command, expected in steps:
+        shown = subprocess.check_output(
+            command.split(),
+            cwd=tmp_path,
+            env=os.environ | {"PATH": path},
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert doctest.OutputChecker().check_output(expected, shown, doctest.ELLIPSIS), shown
