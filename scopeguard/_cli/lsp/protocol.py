@@ -7,7 +7,7 @@ from pygls.workspace import PositionCodec
 
 from scopeguard._cli.matching import LineMatcher
 from scopeguard._compiler.reports import Diagnostic, Location
-from scopeguard._compiler.syntax.source import Source, Span
+from scopeguard._compiler.syntax.source import Source, TextSpan
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 
@@ -52,7 +52,7 @@ class Converter:
         offsets = [0, *accumulate(map(len, old))]
         edits = [
             types.TextEdit(
-                self.range(self._source.location(Span(offsets[start], offsets[stop]))),
+                self.range(self._source.location(TextSpan(offsets[start], offsets[stop]))),
                 "".join(new[first:beyond]),
             )
             for verdict, start, stop, first, beyond in LineMatcher(old, new).get_opcodes()

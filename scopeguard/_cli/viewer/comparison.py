@@ -11,7 +11,7 @@ from scopeguard._cli.viewer.trees import TreeDump
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.pipeline import Translation
 from scopeguard._compiler.reports import Diagnostic, Location
-from scopeguard._compiler.syntax.source import Source, Span, indentation_of
+from scopeguard._compiler.syntax.source import Source, TextSpan, indentation_of
 from scopeguard._terminal import counted, printable
 
 _DEFINITION = re.compile(r"\s*((?:async\s+)?def|class)\s+(\w+)")
@@ -92,35 +92,35 @@ def compare_trees(
     return Comparison(translation, left, right, rows, notes, tree.line_for)
 
 
-def _added(source_map: SourceMap) -> Iterator[Span]:
+def _added(source_map: SourceMap) -> Iterator[TextSpan]:
     """The generated text that is no copy of the source."""
     segments = source_map.segments
     ends = [*(segment.start for segment in segments[1:]), len(source_map.generated.text)]
     for segment, end in zip(segments, ends, strict=True):
         if not segment.copied:
-            yield Span(segment.start, end)
+            yield TextSpan(segment.start, end)
 
 
-def _dropped(source_map: SourceMap) -> Iterator[Span]:
+def _dropped(source_map: SourceMap) -> Iterator[TextSpan]:
     """The source text that was not copied."""
     position, end = 0, len(source_map.original.text)
     copies = sorted(segment.origin for segment in source_map.segments if segment.copied)
-    for copy in (*copies, Span(end, end)):
+    for copy in (*copies, TextSpan(end, end)):
         if position < copy.start:
-            yield Span(position, copy.start)
+            yield TextSpan(position, copy.start)
         position = max(position, copy.end)
 
 
-def _line(source: Source, number: int) -> Span:
-    return Span(source.line_starts[number - 1], source.line_end(number))
+def _line(source: Source, number: int) -> TextSpan:
+    return TextSpan(source.line_starts[number - 1], source.line_end(number))
 
 
-def _span(source: Source, location: Location) -> Span:
+def _span(source: Source, location: Location) -> TextSpan:
     """As much of a location as is on its first line."""
     start, end = _line(source, location.line)
     if location.end_line == location.line:
         end = start + location.end_column
-    return Span(start + location.column, end)
+    return TextSpan(start + location.column, end)
 
 
 def _open_definition(lines: list[str], first: int, last: int) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pygments.lexers.python import PythonLexer  # type: ignore[import-untyped]
 from pygments.token import Token  # type: ignore[import-untyped]
 
-from scopeguard._compiler.syntax.source import Source, Span
+from scopeguard._compiler.syntax.source import Source, TextSpan
 from scopeguard._terminal import printable
 
 _SYNTAX = {
@@ -44,8 +44,8 @@ class Pane:
         self,
         source: Source,
         *,
-        differing: Iterable[Span] = (),
-        flagged: Iterable[Span] = (),
+        differing: Iterable[TextSpan] = (),
+        flagged: Iterable[TextSpan] = (),
         highlight: bool = True,
     ) -> None:
         # As an editor counts them: a final line end starts no new line.

@@ -11,7 +11,7 @@ from string import Formatter
 from typing import NamedTuple, Union
 
 from scopeguard._compiler.backend.source_map import Cleanup
-from scopeguard._compiler.syntax.source import Span
+from scopeguard._compiler.syntax.source import TextSpan
 
 # Python folds this letter to `a`, so no name from a syntax tree can be taken for a hole.
 _HOLE = "\N{FEMININE ORDINAL INDICATOR}"
@@ -30,7 +30,7 @@ class Code(NamedTuple):
 
     text: str
     slots: Mapping[str, Slot]
-    anchor: Span  # where tracebacks and coverage place the new text
+    anchor: TextSpan  # where tracebacks and coverage place the new text
     cleanup: Cleanup | None = None
 
     def originals(self) -> Iterator[ast.expr | ast.stmt]:
@@ -40,7 +40,7 @@ class Code(NamedTuple):
                 yield from each.originals() if isinstance(each, Code) else [each]
 
 
-def format_code(template: str, holes: Mapping[str, Hole], anchor: Span) -> Code:
+def format_code(template: str, holes: Mapping[str, Hole], anchor: TextSpan) -> Code:
     slots: dict[str, Slot] = {}
     lines = []
     for parts in _split(template):

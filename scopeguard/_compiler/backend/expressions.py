@@ -4,7 +4,7 @@ import ast
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
-from scopeguard._compiler.syntax.source import LINE_END, Source, Span
+from scopeguard._compiler.syntax.source import LINE_END, Source, TextSpan
 
 
 class EditedExpressions:
@@ -13,7 +13,9 @@ class EditedExpressions:
         self._found = sorted(found, key=lambda each: (each[0].start, -each[0].end))
         self._starts = [span.start for span, _ in self._found]
 
-    def outermost(self, span: Span, *, but: ast.expr | None) -> Iterator[tuple[Span, ast.expr]]:
+    def outermost(
+        self, span: TextSpan, *, but: ast.expr | None
+    ) -> Iterator[tuple[TextSpan, ast.expr]]:
         index = bisect_left(self._starts, span.start)
         while index < len(self._starts) and self._starts[index] < span.end:
             inner, node = self._found[index]
@@ -23,12 +25,14 @@ class EditedExpressions:
                 index = bisect_left(self._starts, inner.end, index)
 
 
-def padding(source: Source, node: ast.expr, parent: ast.AST) -> tuple[Span | str, Span | str]:
+def padding(
+    source: Source, node: ast.expr, parent: ast.AST
+) -> tuple[TextSpan | str, TextSpan | str]:
     """What goes before and after an expression's replacement, where it stood."""
     start, end = source.span(node)
     is_argument = isinstance(node, ast.GeneratorExp) and isinstance(parent, ast.Call)
     if is_argument and source.span(parent).end == end:  # it shares the call's parentheses
-        return Span(start, start + 1), Span(end - 1, end)
+        return TextSpan(start, start + 1), TextSpan(end - 1, end)
     before, after = source.text[start - 1 : start], source.text[end : end + 1]
     return " " * before.isalpha(), " " * after.isalpha()  # as in `in[1, 2]`
 

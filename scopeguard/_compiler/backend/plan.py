@@ -15,7 +15,7 @@ from scopeguard._compiler.backend.room import Room
 from scopeguard._compiler.backend.source_map import Cleanup
 from scopeguard._compiler.reports import Decision, SiteKind
 from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.syntax.source import Span
+from scopeguard._compiler.syntax.source import TextSpan
 from scopeguard._settings import Settings
 
 AS_WRITTEN = "left as written"
@@ -90,12 +90,12 @@ class Plan:
         template = separator.join(f"{{{name}}}" for name in holes)
         return format_code(template, holes, self._anchor(at))
 
-    def _anchor(self, at: ast.AST) -> Span:
+    def _anchor(self, at: ast.AST) -> TextSpan:
         source = self.module.source
         start, end = span = source.span(at)
         if isinstance(at, ast.expr):
             return span
-        return Span(start, min(end, source.line_end(source.line_at(start))))
+        return TextSpan(start, min(end, source.line_end(source.line_at(start))))
 
     def replace(self, statements: ast.stmt | Sequence[ast.stmt], code: Code) -> None:
         """Replace one statement, or neighbouring ones. The comments above them stay above.

@@ -14,11 +14,11 @@ from libcst._nodes.internal import CodegenState, visit_required
 
 from scopeguard._compiler.backend.code import Code
 from scopeguard._compiler.backend.source_map import Segment, SourceMap
-from scopeguard._compiler.syntax.source import Source, Span, indentation_of
+from scopeguard._compiler.syntax.source import Source, TextSpan, indentation_of
 from scopeguard._compiler.syntax.tokens import lines_inside_strings
 
 # For a node of the user's, the source of its own tokens. For a new one, the code that made it.
-Origins = dict[cst.CSTNode, list[Span] | Code]
+Origins = dict[cst.CSTNode, list[TextSpan] | Code]
 FROM_THE_MARGIN = "\f"  # in a block's indentation, cancels that of the blocks around it
 _UNRECORDED = nullcontext()
 
@@ -27,8 +27,8 @@ _UNRECORDED = nullcontext()
 class Verbatim(cst.BaseExpression):
     """The user's text for an expression or a whole statement, around the edits inside it."""
 
-    span: Span
-    parts: Sequence[Span | str | cst.BaseExpression]
+    span: TextSpan
+    parts: Sequence[TextSpan | str | cst.BaseExpression]
     lpar: Sequence[cst.LeftParen] = ()
     rpar: Sequence[cst.RightParen] = ()
 
@@ -66,7 +66,7 @@ class MappingPrinter(TokenListener):
         super().__init__()
         self._source = source
         self._origins = origins
-        self._own_tokens: list[Iterator[Span] | None] = []  # of each node being printed
+        self._own_tokens: list[Iterator[TextSpan] | None] = []  # of each node being printed
         self._makers: list[Code] = []
         self._segments: list[Segment] = []
         self._length = 0
@@ -119,7 +119,7 @@ class MappingPrinter(TokenListener):
         for part in node.parts:
             if isinstance(part, str):
                 self._add_new(part)
-            elif not isinstance(part, Span):
+            elif not isinstance(part, TextSpan):
                 part._codegen(self)
             else:
                 start, end = part
@@ -141,11 +141,15 @@ class MappingPrinter(TokenListener):
             if text.endswith(indentation, 0, start):
                 start -= len(indentation)
             else:
-                self._write(indentation, Segment(self._length, Span(start, start), copied=False))
+                self._write(
+                    indentation, Segment(self._length, TextSpan(start, start), copied=False)
+                )
         last = self._segments[-1] if self._segments else None
-        segment = Segment(self._length, Span(start, end), copied=True)
+        segment = Segment(self._length, TextSpan(start, end), copied=True)
         if last and last.copied and last.origin.end == start:
-            segment = Segment(self._segments.pop().start, Span(last.origin.start, end), copied=True)
+            segment = Segment(
+                self._segments.pop().start, TextSpan(last.origin.start, end), copied=True
+            )
         self._write(text[start:end], segment)
         self._copied_to = end
 
@@ -154,7 +158,7 @@ class MappingPrinter(TokenListener):
         if self._makers:
             anchor, cleanup = self._makers[-1].anchor, self._makers[-1].cleanup
         else:
-            anchor, cleanup = Span(self._copied_to, self._copied_to), None
+            anchor, cleanup = TextSpan(self._copied_to, self._copied_to), None
         last = self._segments[-1] if self._segments else None
         is_same = last and not last.copied and last.origin == anchor and last.cleanup is cleanup
         self._write(text, None if is_same else Segment(self._length, anchor, False, cleanup))

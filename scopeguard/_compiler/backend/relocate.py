@@ -5,7 +5,7 @@ from typing import Any
 
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.syntax.index import CHILD_FIELDS
-from scopeguard._compiler.syntax.source import Span
+from scopeguard._compiler.syntax.source import TextSpan
 from scopeguard._compiler.syntax.statements import COMPOUND
 
 
@@ -52,10 +52,10 @@ def _trace(node: Any, source_map: SourceMap) -> None:
     size = len(generated.text)
     start, end = generated.span(node)
     start = min(max(start, 0), size)  # 3.11 can place a node in an f-string outside the text
-    span = Span(start, min(max(start, end), size))
+    span = TextSpan(start, min(max(start, end), size))
     start, end = source_map.origin(span)
     if type(node) in COMPOUND:  # it may end in cleanup that belongs to a line above it
-        start = source_map.origin(Span(span.start, span.start)).start
+        start = source_map.origin(TextSpan(span.start, span.start)).start
         end = max(start, end)
     node.lineno, node.col_offset = original.position(start)
     node.end_lineno, node.end_col_offset = original.position(min(end, len(original.text)))

@@ -16,7 +16,7 @@ import libcst as cst
 from scopeguard._compiler import limits
 from scopeguard._compiler.backend.plan import LayoutError, Plan
 from scopeguard._compiler.backend.printer import Origins, TokenListener
-from scopeguard._compiler.syntax.source import Source, Span
+from scopeguard._compiler.syntax.source import Source, TextSpan
 from scopeguard._compiler.syntax.statements import COMPOUND, suites
 
 # libcst misreads a form feed or a backslash ahead of a statement, and a lone carriage return. It is
@@ -45,7 +45,7 @@ class Skeleton:
                     break
                 self._holders.add(holder)
 
-        self.masks: dict[int, Span] = {}  # by where they start
+        self.masks: dict[int, TextSpan] = {}  # by where they start
         self.suites: list[Suite] = []  # those that libcst sees, in the order they end
         self._quoted: set[int] = set()
         self._mask_suite(plan.module.tree.body, moves=False)
@@ -70,7 +70,7 @@ class Skeleton:
             elif is_moved or statement in self._holders:
                 self._open(statement, moves=is_moved)
             else:
-                self._mask(Span(self._start(statement), self._source.span(statement).end))
+                self._mask(TextSpan(self._start(statement), self._source.span(statement).end))
         self.suites.append(Suite(suite, moves))
 
     def _open(self, statement: ast.stmt, *, moves: bool) -> None:
@@ -112,7 +112,7 @@ class Skeleton:
             else:
                 self._mask_header(node)
 
-    def _mask(self, span: Span) -> None:
+    def _mask(self, span: TextSpan) -> None:
         self.masks[span.start] = span
 
     def _text(self) -> str:
@@ -146,7 +146,7 @@ class _Locator(TokenListener):
         self._source = source
         self._position = 0
         self._nodes: list[cst.CSTNode] = []
-        self._spans: defaultdict[cst.CSTNode, list[Span]] = defaultdict(list)
+        self._spans: defaultdict[cst.CSTNode, list[TextSpan]] = defaultdict(list)
 
     def locate(self, tree: cst.Module) -> Origins:
         self.run(tree)
@@ -169,7 +169,7 @@ class _Locator(TokenListener):
             while value == ":" and self._text[self._position] in " \t":  # lost from `except X :`
                 self._position += 1
             self._advance(value)
-            self._spans[self._nodes[-1]].append(Span(start, self._position))
+            self._spans[self._nodes[-1]].append(TextSpan(start, self._position))
 
     def _advance(self, token: str) -> None:
         if not self._text.startswith(token, self._position):

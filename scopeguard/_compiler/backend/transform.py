@@ -20,7 +20,7 @@ from scopeguard._compiler.backend.skeleton import Skeleton
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.backend.templates import LEAVES, Filler, Line, PlainTransformer
 from scopeguard._compiler.backend.trimming import Trimmer
-from scopeguard._compiler.syntax.source import Span
+from scopeguard._compiler.syntax.source import TextSpan
 
 
 def transform(plan: Plan) -> SourceMap:
@@ -211,8 +211,8 @@ class _Transformer(PlainTransformer):
         return Verbatim(span, parts, hole.lpar, hole.rpar)
 
     def _parts(
-        self, span: Span, whole: ast.expr | None = None
-    ) -> Iterator[Span | str | cst.BaseExpression]:
+        self, span: TextSpan, whole: ast.expr | None = None
+    ) -> Iterator[TextSpan | str | cst.BaseExpression]:
         """The user's text, and the edits in it. `whole` is the expression, for a hole."""
         edits, position = self._plan.expression_edits, span.start
         is_spent = whole is not None and self._open_edits[whole] == len(edits.get(whole, ()))
@@ -223,9 +223,9 @@ class _Transformer(PlainTransformer):
             self._open_edits[node] -= 1
             parent = self._plan.module.parent(node)
             before, after = ("", "") if node is whole else padding(self._source, node, parent)
-            yield from filter(None, (Span(position, inner.start), before, replacement, after))
+            yield from filter(None, (TextSpan(position, inner.start), before, replacement, after))
             position = inner.end
-        yield Span(position, span.end)
+        yield TextSpan(position, span.end)
 
 
 _NO_SEMICOLON = cst.MaybeSentinel.DEFAULT

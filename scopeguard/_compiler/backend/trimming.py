@@ -9,7 +9,7 @@ import libcst as cst
 from scopeguard._compiler.backend.code import Code
 from scopeguard._compiler.backend.printer import Origins
 from scopeguard._compiler.backend.templates import Line
-from scopeguard._compiler.syntax.source import Source, Span
+from scopeguard._compiler.syntax.source import Source, TextSpan
 from scopeguard._compiler.syntax.tokens import comments_in
 
 Node = TypeVar("Node", bound=cst.CSTNode)
@@ -27,7 +27,7 @@ class Trimmer:
             self._origins[result] = self._origins[node]
         return result
 
-    def tokens(self, node: cst.CSTNode) -> list[Span]:
+    def tokens(self, node: cst.CSTNode) -> list[TextSpan]:
         """Of a node of the user's."""
         spans = self._origins[node]
         assert isinstance(spans, list)
@@ -47,7 +47,7 @@ class Trimmer:
         kept = [source.span(each) for each in code.originals()]
         comments = [
             comment
-            for comment in comments_in(source, Span(source.span(statement).start, end))
+            for comment in comments_in(source, TextSpan(source.span(statement).start, end))
             if not any(span.start <= comment.start < span.end for span in kept)
         ]
         if not comments:
@@ -66,7 +66,7 @@ class Trimmer:
             orphans += decorator.leading_lines
             if place in places:
                 end = self.tokens(decorator.trailing_whitespace.newline)[0].start
-                span = Span(self.tokens(decorator)[0].end, end)
+                span = TextSpan(self.tokens(decorator)[0].end, end)
                 orphans += self._lines_of(comments_in(self._source, span))
             else:
                 kept.append(self.changed(decorator, leading_lines=orphans))
@@ -89,10 +89,10 @@ class Trimmer:
         orphans = (comment for comment in _comments(line) if comment not in survivors)
         return [*(cst.EmptyLine(comment=comment) for comment in orphans), *left]
 
-    def _lines_of(self, comments: Iterable[Span]) -> list[cst.EmptyLine]:
+    def _lines_of(self, comments: Iterable[TextSpan]) -> list[cst.EmptyLine]:
         return [cst.EmptyLine(comment=self._comment(span)) for span in comments]
 
-    def _comment(self, span: Span) -> cst.Comment:
+    def _comment(self, span: TextSpan) -> cst.Comment:
         comment = cst.Comment(self._source.text[span.start : span.end])
         self._origins[comment] = [span]
         return comment

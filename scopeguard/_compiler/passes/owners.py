@@ -27,10 +27,10 @@ def lower_owners(plan: Plan) -> None:
             for acquisition in function.acquisitions:
                 plan.decline("owner", acquisition.call, why)
         else:
-            _Lowering(plan, function).run()
+            _OwnerLowering(plan, function).run()
 
 
-class _Lowering:
+class _OwnerLowering:
     def __init__(self, plan: Plan, function: OwningFunction) -> None:
         self.plan = plan
         self.function = function

@@ -11,7 +11,7 @@ from scopeguard._compiler.semantic import markers
 from scopeguard._compiler.semantic.bindings import Scope, build_scopes, expression_scope
 from scopeguard._compiler.semantic.graph import Graph
 from scopeguard._compiler.syntax.index import Index
-from scopeguard._compiler.syntax.source import Source, Span
+from scopeguard._compiler.syntax.source import Source, TextSpan
 from scopeguard._compiler.syntax.statements import (
     COMPREHENSIONS,
     DEFINITIONS,
@@ -175,9 +175,9 @@ class Module:
         """No edit may go there: `f"{x=}"` prints its own source, and 3.11 misplaces the nodes."""
         return any(isinstance(parent, FORMATTED_STRINGS) for parent in self.ancestors(node))
 
-    def location(self, place: ast.AST | Span) -> Location:
+    def location(self, place: ast.AST | TextSpan) -> Location:
         """Where a node or a span stands, as reports give it."""
-        span = place if isinstance(place, Span) else self.source.span(place)
+        span = place if isinstance(place, TextSpan) else self.source.span(place)
         return self.source.location(span)
 
 

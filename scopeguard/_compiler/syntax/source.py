@@ -21,7 +21,7 @@ LINE_END = re.compile(r"\r\n|\r|\n")
 Fault = Literal["unreadable", "unparsable", "exhausted"]
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     """Offsets into a source's text."""
 
     start: int
@@ -131,9 +131,9 @@ class Source:
         text, column = self.lines[line - 1], offset - self.line_starts[line - 1]
         return line, column if text.isascii() else len(text[:column].encode())
 
-    def span(self, node: ast.AST) -> Span:
+    def span(self, node: ast.AST) -> TextSpan:
         placed: Any = node  # typeshed has no common base for nodes that have a position
-        return Span(
+        return TextSpan(
             self.offset(placed.lineno, placed.col_offset),
             self.offset(placed.end_lineno, placed.end_col_offset),
         )
@@ -142,7 +142,7 @@ class Source:
         start, end = self.span(node)
         return self.text[start:end]
 
-    def location(self, span: Span) -> Location:
+    def location(self, span: TextSpan) -> Location:
         first, last = self.line_at(span.start), self.line_at(span.end)
         starts = self.line_starts
         return Location(first, span.start - starts[first - 1], last, span.end - starts[last - 1])

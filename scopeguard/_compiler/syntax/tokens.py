@@ -4,18 +4,18 @@ import io
 import tokenize
 from collections.abc import Iterator
 
-from scopeguard._compiler.syntax.source import LINE_END, Source, Span
+from scopeguard._compiler.syntax.source import LINE_END, Source, TextSpan
 
 
-def comments_in(source: Source, span: Span) -> Iterator[Span]:
+def comments_in(source: Source, span: TextSpan) -> Iterator[TextSpan]:
     above = source.line_at(span.start) - 1
     for token in _tokens(source, span):
         if token.type == tokenize.COMMENT:
             end = source.line_end(above + token.start[0])
-            yield Span(end - len(token.string), end)
+            yield TextSpan(end - len(token.string), end)
 
 
-def lines_inside_strings(source: Source, span: Span) -> set[int]:
+def lines_inside_strings(source: Source, span: TextSpan) -> set[int]:
     """The lines whose indentation is part of a string's value."""
     first = source.line_at(span.start)
     opened, lines = [], set[int]()
@@ -28,6 +28,6 @@ def lines_inside_strings(source: Source, span: Span) -> set[int]:
     return lines
 
 
-def _tokens(source: Source, span: Span) -> Iterator[tokenize.TokenInfo]:
+def _tokens(source: Source, span: TextSpan) -> Iterator[tokenize.TokenInfo]:
     text = LINE_END.sub("\n", source.text[span.start : span.end])
     return tokenize.generate_tokens(io.StringIO(f"({text}\n)").readline)
