@@ -4,7 +4,7 @@ import pytest
 
 from tests.leaks import cases
 
-CASES = list(cases.read("paths", "ownership"))
+CASES = list(cases.read("paths", "ownership", "variations"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.title)

@@ -53,6 +53,7 @@ Role = Literal[
     "copies_items",  # the result is a container of its arguments' items
     "flattens",  # it iterates over the items of its argument, too
     "registers",  # what it `keeps` is used for as long as the process lives
+    "takes_away",  # its argument is no longer the caller's to end, and is no leak
     "makes_mapping",
     "makes_collection",  # whose `add` or `put` keeps the argument
     "makes_absolute_path",
@@ -104,6 +105,7 @@ class Kind:
     # What `check --fix` may do. With "finally" it may call a method in `ends` after a failure. With
     # the others, that may be called twice, and is all that `with`, or `closing`, would do.
     fix: Literal["", "finally", "with", "closing"] = ""
+    hasty_ending: str = ""  # where to end it waits for its work, the call that does not
     collector_ends: bool = False  # to drop it ends what was made from it, and what it owns
     acquires: Names = frozenset()  # for a lock: it has to be ended only after one of these
     detaches: Names = frozenset()  # afterwards it no longer ends what it held

@@ -90,7 +90,7 @@ def _block(plan: Plan, repair: Repair, manager: ast.expr | Code, body: list[ast.
 
 
 def _place_for_an_import(tree: ast.Module) -> ast.stmt:
-    """The first statement after the docstring and the plain imports at the top."""
+    """The first statement after the docstring and the imports from `__future__`."""
     for number, statement in enumerate(tree.body):
         is_future = isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
         is_docstring = number == 0 and ast.get_docstring(tree) is not None

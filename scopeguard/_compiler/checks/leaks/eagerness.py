@@ -5,9 +5,10 @@ A fix may close a resource that nothing closed before only where this holds.
 
 import ast
 
+from scopeguard._compiler.checks.leaks.evaluation import is_captured, is_guess
 from scopeguard._compiler.library import Kind, covers
 from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.semantic.namespaces import namespace_of
+from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
 from scopeguard._compiler.semantic.values import rows_of
 
 _EAGER_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
@@ -29,7 +30,8 @@ def is_consumed(module: Module, value: ast.expr, kind: Kind) -> bool:
         case ast.Attribute(attr=method):
             call = module.parent(parent)
             is_called = isinstance(call, ast.Call) and call.func is parent
-            return is_called and method in kind.needs and method not in kind.gives
+            is_eager = method in kind.needs and method not in kind.gives and method != "__enter__"
+            return is_called and is_eager
         case ast.keyword(keyword):
             return _is_consumed_by(module, module.parent(parent), keyword, kind)
         case ast.Call(_, arguments) if value in arguments:
@@ -44,8 +46,9 @@ def _is_consumed_by(module: Module, call: ast.AST, slot: int | str | None, kind:
     rows = rows_of(namespace_of(module, call), call)
     if isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Constant):
         return call.func.attr == "join"
-    # A row for a method of any object is a guess, which is not enough here.
-    rows = [row for row in rows if not any(name.startswith(".") for name in row.names)]
+    if any(each.arg is None for each in call.keywords):
+        return False  # an option may make it lazy
+    rows = [row for row in rows if not is_guess(row)]
     fitting = [row for row in rows if row.trait is None or row.trait in kind.traits]
     for row in fitting:
         if covers(row.wraps | row.owns | row.keeps | row.runs | row.returns, slot):
@@ -62,7 +65,7 @@ def statement_led_by(module: Module, call: ast.Call) -> ast.stmt | None:
     child: ast.AST = call
     for parent in module.ancestors(call):
         if isinstance(parent, ast.stmt):
-            is_value = child is getattr(parent, "value", None) or isinstance(parent, ast.For)
+            is_value = child in (getattr(parent, "value", None), getattr(parent, "iter", None))
             target = parent.target if isinstance(parent, ast.AugAssign) else None
             return parent if is_value and isinstance(target, ast.Name | None) else None
         if isinstance(parent, ast.comprehension):
@@ -73,12 +76,37 @@ def statement_led_by(module: Module, call: ast.Call) -> ast.stmt | None:
                 return None
         elif isinstance(parent, _STRAIGHT):
             parts = list(ast.iter_child_nodes(parent))
-            if not all(_is_quiet(module, each) for each in parts[: parts.index(child)]):
+            earlier = parts[: parts.index(child)]
+            if not all(_is_quiet(module, each) for each in earlier):
+                return None
+            if _may_change(module, call, earlier):
                 return None
         else:
             return None
         child = parent
     return None
+
+
+def _may_change(module: Module, call: ast.Call, earlier: list[ast.AST]) -> bool:
+    """Whether a call's arguments may rebind what these expressions read."""
+    namespace, parts = namespace_of(module, call), list(ast.walk(call))
+    if any(isinstance(each, ast.NamedExpr) for each in parts):
+        return True
+    read = (node for each in earlier for node in ast.walk(each))
+    if not any(_can_be_rebound(namespace, each) for each in read):
+        return False
+    calls = (each for each in parts if isinstance(each, ast.Call))
+    return any(not rows_of(namespace, each) for each in calls) or any(
+        isinstance(each, (ast.Await, ast.Yield, ast.YieldFrom)) for each in parts
+    )
+
+
+def _can_be_rebound(namespace: Namespace, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Name):
+        return namespace.own_field(node) is not None
+    if namespace.scope.owner(node.id) is namespace.scope:
+        return is_captured(namespace, node.id)
+    return not (namespace.dotted(node) or namespace.definition(node))
 
 
 def _is_quiet(module: Module, node: ast.AST) -> bool:

@@ -98,7 +98,7 @@ class Evaluation:
 
     def _evaluate_place(self, target: ast.expr) -> None:
         for part in ast.iter_child_nodes(target):
-            if isinstance(part, ast.expr) and spelling(part) != self.body.self_name:
+            if isinstance(part, ast.expr) and not self._is_self(part):
                 handle = self.value(part)
                 if handle and part is getattr(target, "slice", None):  # as a key, it is kept
                     raise self.escape(target)
@@ -150,7 +150,9 @@ class Evaluation:
             case ast.Starred(inner) | ast.YieldFrom(inner):
                 self.iterate(inner)
             case ast.Yield(inner) if inner:
-                if self.value(inner) and not self.body.is_decorated("makes_manager"):
+                is_given = self.value(inner) is not None
+                self.is_idle &= not is_given
+                if is_given and not self.body.is_decorated("makes_manager"):
                     self.lend(node)
             case ast.Compare() | ast.UnaryOp() | ast.Slice():
                 self.parts(node)
@@ -166,7 +168,8 @@ class Evaluation:
             case _ if isinstance(node, COMPREHENSIONS):
                 was_touched, self.is_touched = self.is_touched, False
                 self._comprehension(node)
-                self._outcome.is_wrapped |= self.is_touched and isinstance(node, ast.GeneratorExp)
+                if self.is_touched and isinstance(node, ast.GeneratorExp):
+                    self._outcome.wrappers.add(node)
                 self.is_touched |= was_touched
             case _:
                 if self.parts(node):
@@ -203,9 +206,8 @@ class Evaluation:
         self._namespace, self.holders = outer, holders | self.holders
 
     def _attribute(self, node: ast.Attribute, is_dropped: bool) -> Handle | None:
-        if spelling(node.value) == self.body.self_name:
-            method = self.body.self_name and self.body.outer.method(node.attr)
-            if method:  # a property, or a callback
+        if self.body.own_field(node):
+            if method := self.body.outer.method(node.attr):  # a property, or a callback
                 self._run_on_self(method, node)
             return None
         handle = self.value(node.value)
@@ -225,7 +227,7 @@ class Evaluation:
         self.value(node.slice)
         if handle is None:
             return None
-        index = node.slice.value if isinstance(node.slice, ast.Constant) else None
+        index = _constant_index(node.slice)
         if handle.position is not None:
             if type(index) is not int:
                 raise self.escape(node)
@@ -244,7 +246,7 @@ class Evaluation:
         kind = handle.kind
         starters = kind.needs | kind.failing
         self.is_idle &= bool(starters) and method not in starters
-        if handle.owns and (method in kind.ends or method in kind.discharges):
+        if handle.owns and (kind.ends_with(method) or method in kind.discharges):
             raise self.end(node)
         if handle.owns and method in kind.detaches:
             raise self.escape(node)
@@ -286,7 +288,7 @@ class Evaluation:
         if holder is None:
             return handle
         # A function may take a lock for its caller, unless it goes on to release it.
-        self.holders[holder] = handle
+        self.holders |= dict.fromkeys(_aliases(self.body, holder), handle)
         self.lend(call)
         return Handle(self.body.library.kind("data"), owns=False)  # true only if it was taken
 
@@ -315,6 +317,8 @@ class Evaluation:
         fitting = [row for row in rows if row.trait is None or row.trait in traits]
         if handle.position is None:
             for row in fitting:
+                if "takes_away" in row.roles:
+                    raise self.escape(call)
                 if "closing" in row.roles or "enters" in row.roles or covers(row.ends, slot):
                     if is_dropped and "awaitable" in row.roles:
                         self._outcome.unawaited = call
@@ -330,17 +334,19 @@ class Evaluation:
                 if covers(row.wraps | row.ignores, slot) and "path" in traits:
                     return Handle(self.body.library.kind("path"), owns=False)
                 if covers(row.reads | row.wraps, slot) or row.special:
-                    self._outcome.is_wrapped |= covers(row.wraps, slot)
+                    if covers(row.wraps, slot) or is_guess(row):
+                        self._outcome.wrappers.add(call)
                     self.use(handle, "__iter__", call)
                     return None
                 if covers(row.ignores, slot):
                     return None
-        fate = self._fate_in_project(call, slot, handle)
-        if fate is Fate.ENDS:
+        inside = self._outcome_in_project(call, slot, handle)
+        if inside and inside.fate is Fate.ENDS:
             raise self.end(call) if handle.owns else self.escape(call)
-        if fate is Fate.MAY_KEEP:
+        if not inside or inside.fate is Fate.MAY_KEEP:
             self.lend(call)
-        self._outcome.is_wrapped = True
+        elif inside.wrappers:
+            self._outcome.wrappers.add(call)
         return None
 
     def _owner(self, call: ast.Call, rows: list[Row], row: Row, handle: Handle) -> Handle:
@@ -351,11 +357,11 @@ class Evaluation:
             raise self.escape(call)
         return Handle(kind)
 
-    def _fate_in_project(self, call: ast.Call, slot: Slot, handle: Handle) -> Fate:
+    def _outcome_in_project(self, call: ast.Call, slot: Slot, handle: Handle) -> Outcome | None:
         target = callee_of(self._namespace, call.func)
         function = target.method("__init__") if target and target.is_class else target
         if not function or function.is_opaque or handle.position is not None or slot is None:
-            return Fate.MAY_KEEP
+            return None
         signature: ast.arguments = vars(function.node)["args"]
         names = [each.arg for each in signature.posonlyargs + signature.args]
         if isinstance(slot, int):
@@ -368,8 +374,15 @@ class Evaluation:
             name = slot if slot in names + [each.arg for each in signature.kwonlyargs] else None
         # A method that ignores its parameter is there to be overridden.
         if name is None or name not in function.mentions:
-            return Fate.MAY_KEEP
+            return None
+        if function.yields or isinstance(function.node, ast.AsyncFunctionDef):
+            self._outcome.wrappers.add(call)
         return self._callees.parameter(function, name, handle.kind)
+
+
+def is_guess(row: Row) -> bool:
+    """Whether it is about a method of any object."""
+    return all(name.startswith(".") for name in row.names)
 
 
 def _is_super_init(call: ast.Call) -> bool:
@@ -384,6 +397,23 @@ def has_only_known_bases(cls: Namespace) -> bool:
             if not (each.outer.definition(base) or cls.library.has(name, "plain_base")):
                 return False
     return True
+
+
+def _constant_index(index: ast.expr) -> object:
+    match index:
+        case ast.UnaryOp(ast.USub(), ast.Constant(1)):
+            return 1  # resources come in no tuple but a pair
+    return index.value if isinstance(index, ast.Constant) else None
+
+
+def _aliases(body: Namespace, holder: str) -> set[str]:
+    """`lock` and `self.lock`, where the one is only ever given the other."""
+    found = {holder}
+    for name, bindings in body.scope.bindings.items():
+        value = spelling(bindings[0].value) if len(bindings) == 1 and bindings[0].value else None
+        if value and holder in (name, value):
+            found |= {name, value}
+    return found
 
 
 def _arguments(call: ast.Call) -> Iterator[tuple[Slot, ast.expr]]:

@@ -12,7 +12,7 @@ from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.graph_steps import assigned_targets
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
-from scopeguard._compiler.semantic.values import callee_of, has_role, kind_of, rows_of
+from scopeguard._compiler.semantic.values import callee_of, has_role, kind_of, rows_of, types_of
 from scopeguard._compiler.syntax.statements import DEFINITIONS, TRIES, WITHS, suites
 
 # An error is the name of a builtin exception, or one of these.
@@ -44,12 +44,39 @@ def failures_in(body: Namespace, nodes: Iterable[ast.AST]) -> Iterator[Failure]:
         if isinstance(node, ast.Yield) and body.is_decorated("makes_manager"):
             yield Failure(node, "Exception")
         elif isinstance(node, ast.Call):
-            error = _library_error(body, node)
-            if not error and (callee := callee_of(body, node.func)):
-                function = callee.method("__init__") if callee.is_class else callee
-                error = _own_error(function) if function else None
-            if error:
+            if error := _library_error(body, node) or _project_error(body, node):
                 yield Failure(node, error)
+
+
+def rejected_arguments(body: Namespace, nodes: Iterable[ast.AST]) -> Iterator[Failure]:
+    """A setting that the caller may have left out, or a number that it gave as text."""
+    for node in parts_run_now(nodes):
+        match node:
+            case ast.Subscript(ast.Name(name), ast.Constant(str()), ast.Load()):
+                if _is_parameter(body, name) and not _is_asked_about(body, name):
+                    yield Failure(node, "KeyError")
+            case ast.Call(_, [ast.Name(name) as value]) if _is_parameter(body, name):
+                may_be_text = not types_of(body, value).isdisjoint({None, "builtins.str"})
+                if may_be_text and has_role(body, node, "parses"):
+                    yield Failure(node, "ValueError")
+
+
+def _is_asked_about(body: Namespace, mapping: str) -> bool:
+    tests = (each for each in ast.walk(body.node) if isinstance(each, ast.Compare))
+    return any(getattr(each.comparators[0], "id", None) == mapping for each in tests)
+
+
+def expected_lookup(
+    body: Namespace, nodes: Iterable[ast.AST], tries: Iterable[ast.Try]
+) -> Failure | None:
+    """A subscript fails in practice where a handler is there for it."""
+    caught = {
+        each for one in tries for handler in one.handlers for each in _caught_by(body, handler)
+    }
+    if caught.isdisjoint({KeyError, IndexError, LookupError}):
+        return None
+    lookups = (each for each in parts_run_now(nodes) if isinstance(each, ast.Subscript))
+    return next((Failure(each, EXPECTED) for each in lookups), None)
 
 
 def error_of_method(kind: Kind | None, method: str) -> str | None:
@@ -95,7 +122,8 @@ def _builtin_exception(body: Namespace, node: ast.expr) -> type[BaseException] |
 def _library_error(body: Namespace, call: ast.Call) -> str | None:
     for row in rows_of(body, call):
         is_parsing = "parses" in row.roles and call.args and _is_outside_text(body, call.args[0])
-        if is_parsing or "fails" in row.roles:
+        is_harmless = call.args and body.dotted(call.args[0]) == "os.devnull"
+        if is_parsing or ("fails" in row.roles and not is_harmless):
             return row.raises or UNNAMED
     if isinstance(call.func, ast.Attribute):
         return error_of_method(kind_of(body, call.func.value), call.func.attr)
@@ -115,28 +143,78 @@ def _is_outside_text(body: Namespace, value: ast.expr, hops: int = 2) -> bool:
     return False
 
 
-@summary(None)
-def _own_error(function: Namespace) -> str | None:
+class _Raise(NamedTuple):
+    error: str
+    deciders: frozenset[str] | None  # the parameters that alone decide whether it happens
+
+
+def _project_error(body: Namespace, call: ast.Call) -> str | None:
+    callee = callee_of(body, call.func)
+    function = callee.method("__init__") if callee and callee.is_class else callee
+    if function is None:
+        return None
+    raises = _own_raises(function)
+    return next((each.error for each in raises if _may_vary(function, call, each.deciders)), None)
+
+
+def _may_vary(function: Namespace, call: ast.Call, parameters: frozenset[str] | None) -> bool:
+    """Whether the call gives one of them more than a constant. Its author has tried those."""
+    if parameters is None:
+        return True
+    signature: ast.arguments = vars(function.node)["args"]
+    names = [each.arg for each in signature.posonlyargs + signature.args]
+    given = [*zip(names[bool(function.self_name) :], call.args, strict=False)]
+    given += [(each.arg or min(parameters), each.value) for each in call.keywords]
+    return any(
+        isinstance(value, ast.Starred) or (name in parameters and type(value) is not ast.Constant)
+        for name, value in given
+    )
+
+
+@summary(())
+def _own_raises(function: Namespace) -> tuple[_Raise, ...]:
     """What a function's own lines raise. Its callees are left out: then nearly all would fail."""
     if isinstance(function.node, ast.Lambda) or function.is_opaque or function.yields:
-        return None
-    pending = list(getattr(function.node, "body", ()))
-    for statement in pending:
+        return ()
+    found = []
+    pending: list[tuple[ast.stmt, ast.expr | None]]  # each with the test of the `if` around it
+    pending = [(each, None) for each in getattr(function.node, "body", ())]
+    for statement, test in pending:
         if isinstance(statement, ast.Raise):
-            if (error := raised_by(function, statement)) not in _MISTAKES:
-                return error
+            error, deciders = raised_by(function, statement), _deciders(function, test)
+            if statement.exc and error not in _MISTAKES and deciders != frozenset():
+                found.append(_Raise(error, deciders))
         elif isinstance(statement, TRIES) and statement.handlers:
-            pending += (each for suite in suites(statement)[1:-1] for each in suite)
+            pending += ((each, None) for suite in suites(statement)[1:-1] for each in suite)
         elif not isinstance(statement, DEFINITIONS):
             managers = [item.context_expr for item in getattr(statement, "items", ())]
             calls = (each for each in managers if isinstance(each, ast.Call))
             if any(has_role(function, each, "swallows") for each in calls):
                 continue
-            pending += (each for suite in suites(statement) for each in suite)
+            inner = statement.test if isinstance(statement, ast.If) else None
+            pending += ((each, inner) for suite in suites(statement) for each in suite)
             is_simple = assigned_targets(statement) or isinstance(statement, (ast.Expr, ast.Return))
             own = managers if isinstance(statement, WITHS) else [statement] if is_simple else []
-            for node in parts_run_now(own):
-                found = _library_error(function, node) if isinstance(node, ast.Call) else None
-                if found not in (None, ROUTINE):
-                    return UNNAMED
-    return None
+            made = (node for node in parts_run_now(own) if isinstance(node, ast.Call))
+            if any(_library_error(function, each) not in (None, ROUTINE) for each in made):
+                return (*found, _Raise(UNNAMED, None))
+    return tuple(found)
+
+
+def _deciders(function: Namespace, test: ast.expr | None) -> frozenset[str] | None:
+    """Empty for a test that only guards against a wrong type or a missing installation."""
+    if test is None:
+        return None
+    parts = list(ast.walk(test))
+    called = {function.dotted(each.func) for each in parts if isinstance(each, ast.Call)}
+    if called == {"builtins.isinstance"}:
+        return frozenset()
+    names = {each.id for each in parts if isinstance(each, ast.Name)}
+    own = names & function.scope.bindings.keys()
+    is_settled = not called and all(_is_parameter(function, each) for each in own)
+    return frozenset(own) if is_settled else None
+
+
+def _is_parameter(function: Namespace, name: str) -> bool:
+    kinds = [each.kind for each in function.scope.bindings.get(name, ())]
+    return kinds == ["parameter"] and name != function.self_name

@@ -8,6 +8,7 @@ from scopeguard._compiler.checks.leaks.ownership import CALLEES
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
 from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.syntax.statements import own_statements
 
 
 def uses_of_field(cls: Namespace, field: str, kind: Kind) -> list[Outcome] | None:
@@ -30,6 +31,26 @@ def uses_of_field(cls: Namespace, field: str, kind: Kind) -> list[Outcome] | Non
 def is_neglected(uses: list[Outcome], cls: Namespace) -> bool:
     has_fallback = cls.method("__getattr__")  # which may pass `close` on to the field
     return not has_fallback and all(each.fate is Fate.BORROWS for each in uses)
+
+
+def overwriting(body: Namespace, outcome: Outcome, uses: list[Outcome]) -> ast.AST | None:
+    """Where a method always replaces what the constructor always opens, and leaves it open.
+
+    A method that the module calls is left out, since its caller may have closed the field.
+    """
+    module = body.module
+    is_constructor = getattr(body.node, "name", "") == "__init__"
+    if not is_constructor or module.parent(module.parent(outcome.stores[0])) is not body.node:
+        return None
+    called = _mentions(body.at(body.scope.root))
+    for loss in (loss for each in uses if each.fate is Fate.BORROWS for loss in each.losses):
+        match loss.place, module.index.parents.get(loss.place):
+            case ast.Assign(value=ast.Call()), ast.FunctionDef(name, body=suite):
+                earlier = own_statements(suite[: suite.index(loss.place)])
+                is_guarded = any(isinstance(each, (ast.Return, ast.Raise)) for each in earlier)
+                if not (name.startswith("_") or name in called or is_guarded):
+                    return loss.place
+    return None
 
 
 @summary({})

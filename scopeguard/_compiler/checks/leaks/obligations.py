@@ -8,6 +8,9 @@ from typing import Any, NamedTuple, Protocol
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.namespaces import Namespace
 
+# If one of these raises, its caller has no object to close.
+CONSTRUCTORS = ("__init__", "__post_init__", "__enter__", "__aenter__")
+
 
 class Handle(NamedTuple):
     """A value through which the resource can be reached."""
@@ -68,7 +71,8 @@ class Outcome:
     fields: set[str] = field(default_factory=set)  # of `self`, in which it is stored
     stores: list[ast.expr] = field(default_factory=list)  # the targets that store it there
     holders: set[str] = field(default_factory=set)  # every name that ever leads to it
-    is_wrapped: bool = False  # something that cannot end it may read it later
+    # What cannot end it, and yet may read it later.
+    wrappers: set[ast.expr] = field(default_factory=set)
     shares_self: bool = False  # an object that holds it is given to other code
     unawaited: ast.Call | None = None
     losses: list[Loss] = field(default_factory=list)
@@ -91,7 +95,7 @@ class Outcome:
 class Callees(Protocol):
     """What the project's other functions do. Each answer takes following an obligation there."""
 
-    def parameter(self, function: Namespace, name: str, kind: Kind) -> Fate: ...
+    def parameter(self, function: Namespace, name: str, kind: Kind) -> Outcome: ...
 
     def field(self, method: Namespace, name: str, kind: Kind) -> Outcome: ...
 
@@ -103,6 +107,11 @@ def spelling(node: ast.AST) -> str | None:
         parts.append(node.attr)
         node = node.value
     return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+
+
+def last_name(node: ast.AST) -> str | None:
+    """`lock`, for `lock` or `self.state.lock`."""
+    return getattr(node, "attr", None) or getattr(node, "id", None)
 
 
 def start(node: Any) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import ast
 import sys
 
-from scopeguard._compiler.checks.leaks.evaluation import has_only_known_bases
+from scopeguard._compiler.checks.leaks.evaluation import has_only_known_bases, is_guess
 from scopeguard._compiler.checks.leaks.obligations import (
     Fate,
     Handle,
@@ -34,15 +34,15 @@ def outcome_of(body: Namespace, obligation: Obligation) -> Outcome:
     return follow(body, obligation, CALLEES)
 
 
-class _Callees:
-    def parameter(self, function: Namespace, name: str, kind: Kind) -> Fate:
-        return outcome_of(function, Obligation(Handle(kind), holder=name)).fate
+class _FollowedCallees:
+    def parameter(self, function: Namespace, name: str, kind: Kind) -> Outcome:
+        return outcome_of(function, Obligation(Handle(kind), holder=name))
 
     def field(self, method: Namespace, name: str, kind: Kind) -> Outcome:
         return outcome_of(method, Obligation(Handle(kind), holder=f"{method.self_name}.{name}"))
 
 
-CALLEES = _Callees()
+CALLEES = _FollowedCallees()
 
 
 def may_acquire(namespace: Namespace, callee: ast.expr) -> bool:
@@ -80,7 +80,7 @@ def acquired_by(namespace: Namespace, call: ast.Call, *, is_awaited: bool) -> li
 
 def _is_certain(namespace: Namespace, call: ast.Call, row: Row, rows: list[Row]) -> bool:
     """Whether the call opens something of its own, and does not merely seem to."""
-    if not row.owns and all(name.startswith(".") for name in row.names):
+    if not row.owns and is_guess(row):
         return False
     is_decided_by_value = row.opens and namespace.library.kind(row.opens).must_end_given
     for slot in () if is_decided_by_value else row.when:

@@ -7,6 +7,7 @@ from scopeguard._compiler.checks.leaks import failures
 from scopeguard._compiler.checks.leaks.branches import Branches
 from scopeguard._compiler.checks.leaks.evaluation import Evaluation, Settled, is_captured
 from scopeguard._compiler.checks.leaks.obligations import (
+    CONSTRUCTORS,
     Callees,
     Holding,
     Loss,
@@ -191,20 +192,23 @@ class _Paths(Dataflow[State]):
                 handle = holders.get(spelling(call.func.value) or "")
                 if error := failures.error_of_method(handle and handle.kind, call.func.attr):
                     found.append(failures.Failure(call, error))
+        if getattr(self._body.node, "name", "") in CONSTRUCTORS:
+            found += failures.rejected_arguments(self._body, parts)
         if found:
             return min(found, key=lambda each: each.error == failures.ROUTINE)
         # The handlers of a `try` that was entered with the resource are meant for its calls.
-        if calls and self._tries_around(step.statement) - self._tries_around_acquisition:
+        tries = self._tries_around(step.statement) - self._tries_around_acquisition
+        if calls and tries:
             return failures.Failure(calls[0], failures.EXPECTED)
-        return None
+        return failures.expected_lookup(self._body, parts, tries)
 
-    def _tries_around(self, node: ast.AST) -> set[ast.AST]:
+    def _tries_around(self, node: ast.AST) -> set[ast.Try]:
         around = self._body.module.ancestors(node)
         tries = (each for each in around if isinstance(each, ast.Try) and each.handlers)
         return {each for each in tries if is_within(node, each.body[0], each.body[-1])}
 
     @cached_property
-    def _tries_around_acquisition(self) -> set[ast.AST]:
+    def _tries_around_acquisition(self) -> set[ast.Try]:
         return self._tries_around(self._obligation.call or self._body.node)
 
     def along(self, step: Step, edge: Edge, state: State) -> State | None:

@@ -6,14 +6,16 @@ from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
+from scopeguard._compiler.checks.leaks import early_endings
 from scopeguard._compiler.checks.leaks.eagerness import is_consumed, statement_led_by
+from scopeguard._compiler.checks.leaks.early_endings import mentions
 from scopeguard._compiler.checks.leaks.obligations import is_within, spelling, start
 from scopeguard._compiler.checks.leaks.verdicts import Leak, Leaking
 from scopeguard._compiler.semantic.control import graph_in
 from scopeguard._compiler.semantic.liveness import Liveness
 from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
 from scopeguard._compiler.semantic.summaries import summary
-from scopeguard._compiler.semantic.values import kind_of
+from scopeguard._compiler.semantic.values import kind_of, rows_of
 from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS, own_statements
 
 _NAMESPACE_READERS = frozenset({"locals", "vars", "eval", "exec"})
@@ -129,6 +131,8 @@ class _Site:
             if not is_plain or self._call.args or self._call.keywords:
                 return None
             return self._up_to_its_ending(obligation.holder or "")
+        if not any(row.opens or row.opens_each for row in rows_of(self._body, self._call)):
+            return None  # a function of the project may give None, or be overridden
         if holder := self._holder():
             if self._leak.leaking is Leaking.NEVER_ENDED:
                 return self._up_to_its_last_use(holder)
@@ -156,6 +160,8 @@ class _Site:
         if not covered or not self._is_self_contained(holder, covered):
             return None
         ending, is_lock = self._following[count], self._leak.obligation.is_lock
+        if is_lock and early_endings.may_be_released_by_others(self._leak, covered):
+            return None
         if not is_lock and not self._is_safe_to_end_early(holder, covered, ending):
             return None
         repair = Repair(Form.FINALLY, self._statement, self._call, covered, holder, ending)
@@ -177,11 +183,19 @@ class _Site:
         if not holder.isidentifier() or self._leak.obligation.handle.position is not None:
             return None
         names = self._all_holders() | {holder}
-        using = [n for n, each in enumerate(self._following) if any(_mentions([each], names))]
+        using = [n for n, each in enumerate(self._following) if any(mentions([each], names))]
         covered = self._following[: using[-1] + 1] if using else []
-        if not covered or self._is_awaited or not self._is_self_contained(holder, covered):
+        if not covered or self._is_awaited or self._kind.hasty_ending:
             return None
-        if self._outcome.is_wrapped and self._kind.fix == "closing":
+        is_early = early_endings.is_followed_by_action(self._leak, covered[-1])
+        if is_early and not early_endings.is_only_data(self._leak):
+            # To hold it may be the point, so it lasts as long as it did: to the function's end.
+            if self._module.parent(self._statement) is not self._body.node:
+                return None
+            covered = self._following
+        if not self._is_self_contained(holder, covered):
+            return None
+        if self._outcome.wrappers and self._kind.fix == "closing":
             return None
         if self._is_needed_after(names, covered):
             return None
@@ -189,7 +203,7 @@ class _Site:
             return self._with_closing(
                 Repair(Form.CLOSING, self._statement, self._call, covered, holder)
             )
-        uses = _mentions(covered, {holder})
+        uses = mentions(covered, {holder})
         if self._kind.fix == "with" and names == {holder} and all(map(self._is_done_with, uses)):
             return Repair(Form.WITH, self._statement, self._call, covered, holder)
         return None
@@ -212,12 +226,13 @@ class _Site:
             not (e.holding.error or e.holding.loan) for e in outcome.losses
         ):
             return None  # it would still leak where nothing fails
-        ending = self._new_ending(holder)
+        ending = self._new_ending(holder, covered)
         if self._leak.place not in ways or not ending:
             return None
-        if not self._is_self_contained(holder, covered) or outcome.is_wrapped:
+        wrappers = early_endings.wrapper_names(self._leak, covered)
+        if not self._is_self_contained(holder, covered) or wrappers is None:
             return None
-        if self._is_needed_after(self._all_holders(), covered, only_on_failure=True):
+        if self._is_needed_after(self._all_holders() | wrappers, covered, only_on_failure=True):
             return None
         return Repair(Form.GUARD, self._statement, self._call, covered, holder, new_ending=ending)
 
@@ -225,9 +240,9 @@ class _Site:
         match self._statement:
             case ast.With([ast.withitem(self._call, ast.Name(holder))], body):
                 is_needed = self._is_needed_after(self._all_holders(), [self._statement])
-                if self._kind.fix == "closing" and not (is_needed or self._outcome.is_wrapped):
+                if self._kind.fix == "closing" and not (is_needed or self._outcome.wrappers):
                     repair = Repair(Form.CLOSING, self._statement, self._call, (), holder)
-                    is_rebound = any(_is_store(each) for each in _mentions(body, {holder}))
+                    is_rebound = any(_is_store(each) for each in mentions(body, {holder}))
                     return None if is_rebound else self._with_closing(repair)
         return None
 
@@ -236,7 +251,7 @@ class _Site:
             return None
         if statement_led_by(self._module, self._call) is not self._statement:
             return None
-        if not is_consumed(self._module, self._call, self._kind):
+        if not is_consumed(self._module, self._call, self._kind) or self._is_open_for_longer():
             return None
         taken = self._body.mentions | self._body.scope.bindings.keys()
         stem = self._kind.noun.rpartition(" ")[2]
@@ -246,6 +261,17 @@ class _Site:
         return Repair(Form.HOIST, self._statement, self._call, (), holder) if is_name else None
 
     # What makes them safe
+
+    def _is_open_for_longer(self) -> bool:
+        """Whether a block around the statement would close it too late, and not just later."""
+        user = self._module.parent(self._call)
+        is_method = isinstance(user, ast.Attribute)
+        if isinstance(user, (ast.Attribute, ast.keyword)):
+            user = self._module.parent(user)
+        if isinstance(self._statement, ast.For):
+            return is_method  # the loop's body may replace the file that it has read whole
+        is_last = user is getattr(self._statement, "value", None)
+        return not (is_last or early_endings.is_read_only(self._body, self._call))
 
     def _is_ending(self, statement: ast.stmt, holder: str) -> bool:
         """Whether it only ends the resource, in a way that is as right after a failure."""
@@ -257,12 +283,12 @@ class _Site:
             return False
         if isinstance(call.func, ast.Attribute) and spelling(call.func.value) == holder:
             return call.func.attr in self._kind.ends and self._kind.fix != ""
-        return self._body.dotted(call.func) in ("os.close", "shutil.rmtree")
+        return self._body.dotted(call.func) == "os.close"  # to delete a folder is not to close
 
     def _is_self_contained(self, holder: str, covered: list[ast.stmt]) -> bool:
         """Whether the holder is the same open resource throughout, or else is closed harmlessly."""
         prefixes = {holder.rsplit(".", cut)[0] for cut in range(holder.count(".") + 1)}
-        if any(map(_is_store, _mentions(covered, prefixes))):
+        if any(map(_is_store, mentions(covered, prefixes))):
             return False
         if any(isinstance(each, DEFINITIONS) for each in own_statements(covered)):
             return False
@@ -278,13 +304,19 @@ class _Site:
         handovers = [*outcome.returns, *outcome.escapes, *outcome.stores]
         if "." in holder or any(is_within(each, covered[0], covered[-1]) for each in handovers):
             return False
-        jumps = (ast.Return, ast.Break, ast.Continue)
-        may_jump = any(isinstance(each, jumps) for each in own_statements(covered))
-        if may_jump and (outcome.sequels or outcome.is_wrapped):
+        if any(is_within(each, covered[0], covered[-1]) for each in outcome.sequels):
             return False  # what it was lent to may still be using it
-        if not all(outcome.is_ended_after(each, each) for each in outcome.sequels):
+        leak = self._leak
+        if early_endings.may_wait_for_work(leak, holder, covered):
             return False
-        return not self._is_needed_after(self._all_holders(), covered, exempt=ending)
+        if early_endings.may_jump(covered) and early_endings.may_give_a_dependant(
+            leak, holder, covered
+        ):
+            return False
+        wrappers = early_endings.wrapper_names(leak, covered)
+        return wrappers is not None and not self._is_needed_after(
+            self._all_holders() | wrappers, covered, exempt=ending
+        )
 
     def _is_needed_after(
         self,
@@ -318,11 +350,14 @@ class _Site:
     def _all_holders(self) -> set[str]:
         return {name for name in self._outcome.holders if name.isidentifier()}
 
-    def _new_ending(self, holder: str) -> str | None:
+    def _new_ending(self, holder: str, covered: list[ast.stmt]) -> str | None:
         kind = self._kind
         if "descriptor" in kind.traits and not kind.ends:
             is_imported = self._body.dotted(ast.Name("os", ast.Load())) == "os"
-            return f"os.close({holder})" if is_imported else None
+            # A subclass's finalizer could close a field's number again, when it means another file.
+            return f"os.close({holder})" if is_imported and holder.isidentifier() else None
+        if early_endings.may_wait_for_work(self._leak, holder, covered):
+            return f"{holder}.{kind.hasty_ending}"
         method = "close" if "close" in kind.ends else min(kind.ends, default=None)
         if method is None or not kind.fix:
             return None
@@ -335,18 +370,16 @@ class _Site:
         """Only where the name `closing` is free, or already means what we need."""
         bindings = namespace_of(self._module, self._call).scope.lookup("closing")
         is_ours = all(each.imported == "contextlib.closing" for each in bindings)
-        is_in_time = all(start(each.node) < start(self._call) for each in bindings)
+        is_in_time = all(
+            start(each.node) < start(self._call) and each.node in vars(each.scope.node)["body"]
+            for each in bindings
+        )
         return repair if is_ours and is_in_time and not self._body.scope.root.star_imports else None
 
 
 def _call_in(statement: ast.stmt) -> ast.Call:
     value = getattr(statement, "value", None)
     return value.value if isinstance(value, ast.Await) else value  # type: ignore[return-value]
-
-
-def _mentions(statements: Sequence[ast.stmt], names: set[str]) -> list[ast.expr]:
-    every = (node for each in statements for node in ast.walk(each))
-    return [node for node in every if isinstance(node, ast.expr) and spelling(node) in names]
 
 
 def _is_store(node: ast.expr) -> bool:

@@ -8,8 +8,12 @@ from typing import NamedTuple
 
 from scopeguard._compiler.checks.leaks import fields
 from scopeguard._compiler.checks.leaks.failures import ROUTINE
+from scopeguard._compiler.checks.leaks.locks import says_it_is_held, uses_of_lock
 from scopeguard._compiler.checks.leaks.obligations import (
+    CONSTRUCTORS,
     Fate,
+    Handle,
+    Holding,
     Loss,
     Obligation,
     Outcome,
@@ -24,7 +28,6 @@ from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
 from scopeguard._compiler.semantic.values import has_role, kind_of
 from scopeguard._compiler.syntax.statements import COMPREHENSIONS, WITHS
 
-_CONSTRUCTORS = ("__init__", "__post_init__", "__enter__", "__aenter__")
 _MOST_STEPS = 100_000  # that one body's obligations may follow between them
 
 
@@ -47,7 +50,13 @@ class Leak(NamedTuple):
     outcome: Outcome
 
 
-def find_leaks(module: Module) -> Iterator[Leak]:
+def find_leaks(module: Module) -> list[Leak]:
+    found = list(_leaking_acquisitions(module))
+    places = {each.place for each in found}
+    return found + [each for each in _unawaited_endings(module) if each.place not in places]
+
+
+def _leaking_acquisitions(module: Module) -> Iterator[Leak]:
     steps: Counter[Namespace] = Counter()
     for call in possible_acquisitions(module):
         parent = module.parent(call)
@@ -103,15 +112,15 @@ def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterat
             continue
         if obligation.is_lock and not is_at_exit and not isinstance(place, ast.Continue):
             continue  # a semaphore may be taken many times
-        if holding.loan and not (place and outcome.is_ended_after(holding.loan, place)):
+        if _may_be_taken_over(body, obligation, outcome, holding, place):
             continue
         if is_at_exit and not obligation.is_lock and _is_still_kept(body, loss):
             continue
-        is_elsewhere = not is_within(obligation.call, loss.place)
+        is_replaced = not (is_within(obligation.call, loss.place) or type(loss.place) is ast.Delete)
         if holding.error and not isinstance(place, ast.Raise):
-            if is_ever_settled:
+            if is_ever_settled and not _ends_the_process(body):
                 yield Leaking.ON_FAILURE, place
-        elif holding.holders and not is_at_exit and not is_ever_settled and is_elsewhere:
+        elif holding.holders and not is_at_exit and not is_ever_settled and is_replaced:
             yield Leaking.OVERWRITTEN, loss.place
         elif not (is_ever_settled or holding.error):
             yield Leaking.NEVER_ENDED, holding.way if is_at_exit else loss.place
@@ -126,6 +135,29 @@ def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterat
             yield Leaking.OVERWRITTEN, loss.place
 
 
+def _may_be_taken_over(
+    body: Namespace, obligation: Obligation, outcome: Outcome, holding: Holding, way: ast.AST | None
+) -> bool:
+    """A loan is a handover, unless the function would have gone on to end the resource."""
+    if holding.loan is None:
+        return False
+    if obligation.is_lock:
+        uses = uses_of_lock(body, obligation)
+        if uses.is_released_for_others and says_it_is_held(way):
+            return True
+        is_for_itself = uses.is_private and not uses.is_released_for_others and outcome.endings
+        if is_for_itself and holding.loan is obligation.call and not says_it_is_held(way):
+            return False
+    return not (way and outcome.is_ended_after(holding.loan, way))
+
+
+def _ends_the_process(body: Namespace) -> bool:
+    match getattr(body.node, "body", None):
+        case [*_, ast.Expr(ast.Call() as last)]:
+            return has_role(body, last, "never_returns")
+    return False
+
+
 def _is_plain_file(obligation: Obligation, outcome: Outcome) -> bool:
     """Whether it is opened, read or written, and closed. That seldom fails, and harms little."""
     is_handed_over = outcome.returns or outcome.fields
@@ -136,7 +168,7 @@ def _is_still_kept(body: Namespace, loss: Loss) -> bool:
     """Whether an object holds it that somebody can still close."""
     if not any("." in name for name, _ in loss.holding.holders):
         return False
-    is_constructor = getattr(body.node, "name", "") in _CONSTRUCTORS
+    is_constructor = getattr(body.node, "name", "") in CONSTRUCTORS
     return not (loss.holding.error and is_constructor and not body.outer.method("__del__"))
 
 
@@ -150,6 +182,8 @@ def _in_class(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iter
     for each in uses:
         if each.unawaited and len([other for other in uses if other.endings]) == 1:
             yield Leaking.UNAWAITED, each.unawaited
+    if overwriting := fields.overwriting(body, outcome, uses):
+        yield Leaking.OVERWRITTEN, overwriting
     is_elsewhere = outcome.endings or outcome.escapes or outcome.returns or outcome.sequels
     if not is_elsewhere and fields.is_neglected(uses, body.outer):
         yield Leaking.NEGLECTED_FIELD, None
@@ -157,22 +191,22 @@ def _in_class(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iter
 
 def _is_never_released(body: Namespace, obligation: Obligation) -> bool:
     """Whether it is certainly a lock, and the module only ever takes it."""
-    assert obligation.call and isinstance(obligation.call.func, ast.Attribute)
-    lock, module = obligation.call.func.value, body.module
-    if kind_of(body, lock) is None or not isinstance(module.parent(obligation.call), ast.Expr):
+    assert obligation.call is not None
+    if not isinstance(body.module.parent(obligation.call), ast.Expr):
         return False
-    sources = body.sources(lock)
-    if not sources or any(home.module is not module for _, home in sources):
+    if body.node is body.module.tree or len(list(body.statements())) == 1:
         return False
-    if body.node is module.tree or len(list(body.statements())) == 1:
-        return False
-    name = getattr(lock, "attr", None) or getattr(lock, "id", None)
-    by_type = module.index.by_type
-    mentions = [each for each in by_type.get(ast.Attribute, ()) if each.attr == name]
-    mentions += [each for each in by_type.get(ast.Name, ()) if each.id == name]
-    return all(
-        isinstance(each.ctx, ast.Store)
-        or isinstance(module.parent(each), ast.withitem)
-        or getattr(module.parent(each), "attr", None) in obligation.handle.kind.acquires
-        for each in mentions
-    )
+    uses = uses_of_lock(body, obligation)
+    return uses.is_private and not uses.is_released
+
+
+def _unawaited_endings(module: Module) -> Iterator[Leak]:
+    """These close nothing, wherever the resource came from."""
+    for statement in module.index.by_type.get(ast.Expr, ()):
+        match statement.value:
+            case ast.Call(ast.Attribute(holder, "close" | "aclose" | "dispose" as method)) as call:
+                body = namespace_of(module, call)
+                kind = kind_of(body, holder)
+                if kind and method in kind.awaited_ends:
+                    obligation = Obligation(Handle(kind), call)
+                    yield Leak(Leaking.UNAWAITED, call, body, obligation, Outcome())

@@ -90,6 +90,8 @@ def _around_acquisition(leak: Leak) -> list[ast.AST]:
 
 
 def _quoted(place: ast.AST | None) -> str:
+    if isinstance(place, ast.Subscript):
+        return f"{ast.unparse(place.value)}[...]"
     assert isinstance(place, ast.Call)
     text = ast.unparse(place.func)
     return f"{text if len(text) <= _LONGEST_QUOTE else getattr(place.func, 'attr', '...')}()"
