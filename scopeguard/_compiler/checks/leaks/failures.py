@@ -43,9 +43,8 @@ def failures_in(body: Namespace, nodes: Iterable[ast.AST]) -> Iterator[Failure]:
     for node in parts_run_now(nodes):
         if isinstance(node, ast.Yield) and body.is_decorated("makes_manager"):
             yield Failure(node, "Exception")
-        elif isinstance(node, ast.Call):
-            if error := _library_error(body, node) or _project_error(body, node):
-                yield Failure(node, error)
+        elif isinstance(node, ast.Call) and (error := _error_of_call(body, node)):
+            yield Failure(node, error)
 
 
 def rejected_arguments(body: Namespace, nodes: Iterable[ast.AST]) -> Iterator[Failure]:
@@ -148,7 +147,9 @@ class _Raise(NamedTuple):
     deciders: frozenset[str] | None  # the parameters that alone decide whether it happens
 
 
-def _project_error(body: Namespace, call: ast.Call) -> str | None:
+def _error_of_call(body: Namespace, call: ast.Call) -> str | None:
+    if error := _library_error(body, call):
+        return error
     callee = callee_of(body, call.func)
     function = callee.method("__init__") if callee and callee.is_class else callee
     if function is None:
