@@ -106,6 +106,25 @@ def test_a_mix_of_tabs_and_spaces_stays_where_nothing_moves():
         check_random_edits(Source(UNEVEN), seed, share=0.3)
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "def f():\n    g()\n    # one\n    # two\n",
+        "def f():\n    g()\n\n  # one\n \n# two\n        # three",
+        "g()\n\n  \n",
+    ],
+)
+def test_the_comments_that_end_a_file_are_kept_however_they_are_indented(rest):
+    translation = pipeline.translate(Source(f"import scopeguard\nwith a: b\n{rest}"), Settings())
+    assert translation.text == f"import scopeguard\nif a:\n    b\n{rest}"
+
+
+def test_a_backslash_on_a_line_of_its_own():
+    before = "if a:\n    \\\n    b\n    with c: d\n  \\\n\n    e\n"
+    text = pipeline.translate(Source(f"import scopeguard\n{before}"), Settings()).text
+    assert text.endswith(before.replace("with c: d", "if c:\n        d"))
+
+
 def test_a_layout_that_libcst_cannot_read_is_declined_aloud():
     translation = lower("import scopeguard\nif a:\n  \\\n    with b: c\n")
     assert not translation.changed and "libcst" in translation.declined

@@ -71,7 +71,10 @@ def rewrite(path):
         compile(ast.parse(source.encode()), path, "exec")
     except (SourceError, SyntaxError):
         return Counter({"files that Python refuses too": 1})
-    first = translate(with_scopes(source), Settings(), watch=True, tidy=True)
+    try:
+        first = translate(with_scopes(source), Settings(), watch=True, tidy=True)
+    except Exception as error:
+        return Counter({f"FAULT: the compiler fails on {path}: {error!r}": 1})
     counts = Counter(f"{each.kind}: {each.outcome}" for each in first.decisions)
     counts["files"] = 1
     try:

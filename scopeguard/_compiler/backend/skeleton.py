@@ -23,7 +23,10 @@ from scopeguard._compiler.syntax.statements import COMPOUND, suites
 # shown a blank line in their place, and the printer copies what the source has there.
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _FORM_FEED = re.compile(r"(?m)^[ \t\f]*\f")
-_BACKSLASH = re.compile(r"(?m)^(?<!\\\n)(?<!\\\r\n)\\(?=\r?$)")
+_BACKSLASH = re.compile(
+    r"(?m)^(?<!\\\n)(?<!\\\r\n)([ \t]+)?\\"
+    r"(?=\r?\n(?(1)(\1\S|[ \t]*(#|\r?$))))"  # unless it sets another indentation than the next line
+)
 _INDENTATION = re.compile(r"(?m)^[ \t]+")
 
 
@@ -124,16 +127,18 @@ class Skeleton:
             position = end
         masked = _LONE_RETURN.sub("\n", "".join(pieces) + text[position:])
         masked = _FORM_FEED.sub(lambda found: found[0][:-1] + "\n", masked)
-        return _BACKSLASH.sub(" ", masked).removesuffix("\n") + "\n"
+        return _BACKSLASH.sub(r"\1 ", masked).removesuffix("\n") + "\n"
 
 
 def _parse(text: str, source: Source) -> tuple[cst.Module, Origins]:
     limits.require_room_for_libcst(text)
     try:
-        tree = cst.parse_module(text).with_changes(has_trailing_newline=True)
+        # libcst loses some of the comments that end a file, but none above a statement.
+        tree = cst.parse_module(text + "pass\n")
     except cst.ParserSyntaxError as error:
         cause = error.message.partition("\n")[0]
         raise LayoutError(f"libcst cannot read its layout: {cause}") from error
+    tree = tree.with_changes(body=tree.body[:-1], footer=tree.body[-1].leading_lines)
     return tree, _Locator(text, source).locate(tree)
 
 
