@@ -118,6 +118,13 @@ def test_old_findings_stay_old(check, found, edited):
     assert found({}, *USE) == []
 
 
+def test_a_formatter_may_drop_a_strings_prefix(check):
+    text = "def read():\n    return open(u'data').read()"
+    check({"app.py": text}, "--write-baseline", "known.json")
+    status, _, errors = check({"app.py": text.replace("u'data'", '"data"')}, "--baseline=known.json")
+    assert status == 0 and errors == "no new findings in 1 file; 1 in the baseline\n"
+
+
 def test_a_copy_of_an_old_finding_is_new(check, found):
     check({"a.py": ESCAPE}, *WRITE)
     files = {"a.py": ESCAPE.replace("load", "copy") + ESCAPE, "b.py": ESCAPE}

@@ -46,7 +46,11 @@ def test_a_finding_across_cells(check):
         "%pip install numpy\n!echo it's (open",
         "for name in 'ab':\n    !cp {name} \\\n        there\n    %cd there",
         "files = !ls\na, b = %sx pwd",
-        "open?\n??open\nnp.*load*?",
+        "found['files'] = !ls\ncount: int = %sx wc",
+        "open?\n??open\nnp.*load*?\nrows[0]?",
+        "/print 1\n,print a b\n;print a b",
+        "%%capture\n%%bash\nls -l $HOME",
+        "%%time\n    indented = 1",
         "%time for n in range(3): pass\n%time -n x",
         "%%bash\nif [ -f x ]; then echo; fi",
         "\n%%writefile x.py\n" + ESCAPE,
@@ -67,10 +71,32 @@ def test_python_under_a_cell_magic_is_checked(check, magic):
     assert places(check, f"{magic}\n{ESCAPE}") == [(2, 4, 16, "SG101")]
 
 
+@pytest.mark.parametrize(
+    "margins", [(">>> ", "... ", ">>> "), ("In [1]: ", "   ...: ", "In [2]: "), ("  ",) * 3]
+)
+def test_a_cell_that_was_pasted_with_a_margin_is_checked(check, margins):
+    cell = "{}with open('data') as f:\n{}    pass\n{}f.read()".format(*margins)
+    output = check({"n.ipynb": notebook(cell)})[1]
+    assert output.startswith("n.ipynb:cell 2:3:1: SG106")
+    assert "3 | f.read()\n      | ^^^^^^^^\n" in output
+
+
 def test_a_broken_cell_does_not_hide_the_rest(check):
     assert places(check, "!ls\nx = = 1", ESCAPE) == [(2, 2, 5, "SG002"), (3, 3, 16, "SG101")]
     status, _, errors = check({})
     assert status == 2 and errors.endswith("1 error in 1 file; 1 cell could not be checked\n")
+
+
+def test_a_broken_cell_can_be_ignored_but_only_by_name(check):
+    assert check({"n.ipynb": notebook("rows.")}, "--select", "SG1")[0] == 2
+    settings = '[tool.scopeguard.per-file-ignores]\n"*.ipynb" = ["SG002"]'
+    assert check({"pyproject.toml": settings})[0] == 0
+    status, output, _ = check({"pyproject.toml": settings, "n.ipynb": notebook("rows.", ESCAPE)})
+    assert status == 1 and output.startswith("n.ipynb:cell 3:3:16: SG101")
+
+
+def test_a_cell_of_a_misspelt_type_is_no_all_clear(check):
+    assert check({"n.ipynb": notebook(ESCAPE).replace('"code"', '"Code"')})[0] == 1
 
 
 def test_ignores_and_baselines_apply(check):

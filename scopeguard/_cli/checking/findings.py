@@ -74,7 +74,9 @@ def _check_notebook(file: Path, session: Session) -> CheckedFile:
     notebook = read_notebook(file)
     if notebook is None:
         return CheckedFile([], is_python=False)
-    found = [diagnostic_of(fault) for fault in notebook.faults]
+    # Notebooks are often saved with a half-written cell, and the rest of the file is checked.
+    faults = map(diagnostic_of, notebook.faults)
+    found = [each for each in faults if not session.settings.ignores(each.code, file)]
     found += (each._replace(fix=None) for each in session.check(notebook))  # fixes are for modules
     found.sort(key=lambda each: each.location)
     return CheckedFile([FileFinding(str(file), each, notebook) for each in found])

@@ -26,9 +26,10 @@ class Identity(NamedTuple):
     statement: str  # as Python prints it, so layout and comments do not count
 
     def canonical(self) -> "Identity":
-        """Without quotes and brackets, which versions of Python print differently."""
+        """Without quotes, brackets and `u` prefixes, which formatters and Pythons change."""
         path, code, definition, statement = map(_composed, self)
-        return Identity(path, code, definition, " ".join(re.findall(r"\w+", statement)))
+        words = re.findall(r"\w+", re.sub(r"""\bu(?=['"])""", "", statement))
+        return Identity(path, code, definition, " ".join(words))
 
 
 def _composed(text: str) -> str:

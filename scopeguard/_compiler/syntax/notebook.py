@@ -12,12 +12,14 @@ from scopeguard._compiler.syntax.source import LINE_END, Source, SourceError
 
 SUFFIX = ".ipynb"
 
+_PROSE = ("markdown", "raw")
 # The cell magics whose body is Python that runs among the notebook's own variables.
 _PYTHON_MAGICS = {"capture", "debug", "prun", "region", "scopeguard", "time", "timeit"}
 _CELL_MAGIC = re.compile(r"\s*%%(\w*)")
 _TIMED = re.compile(r"(\s*)%time(?= +[^-\s])")
-_ESCAPED = re.compile(r"(\s*)(?:[%!?]|[\w.*%]+\?\??\s*$)")
-_CAPTURED = re.compile(r"([\w\s.,*()\[\]]+=)\s*[%!]")  # `files = !ls`
+_ESCAPED = re.compile(r"(\s*)(?:[%!?/,;]|[\w.*%\[\]-]+\?\??\s*$)")
+_CAPTURED = re.compile(r"([^=]+=)\s*[%!]")  # `files = !ls`
+_PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.{3,}:)(?: |$)")
 _WITHOUT_PERCENT = re.compile(  # IPython accepts these with no `%`, in a cell of one line
     r"\s*(cat|cd|conda|cp|env|less|ll|load|load_ext|ls|mamba|man|matplotlib|mkdir|more|mv|pip"
     r"|reset|rm|rmdir|run|store|time|timeit|uv|who|whos)\s"
@@ -36,7 +38,7 @@ class Notebook(Source):
         python: list[str] = []
         for cell in cells.values():
             self._first_lines.append(len(saved) + 1)
-            lines = LINE_END.split(cell)
+            lines = _without_margin(LINE_END.split(cell))
             try:
                 python += _as_python(lines)
             except SourceError as error:
@@ -65,7 +67,7 @@ def read_notebook(file: str | PathLike[str]) -> Notebook | None:
     try:
         return Notebook(_code_cells(document), path) if _is_python(document) else None
     except (KeyError, TypeError, AttributeError) as error:
-        raise _unreadable(path, "it is not a notebook of format 4") from error
+        raise _unreadable(path, "it is not a notebook of format 4, as Jupyter saves") from error
 
 
 def _unreadable(path: str, cause: object) -> SourceError:
@@ -80,19 +82,33 @@ def _is_python(document: Any) -> bool:
 
 
 def _code_cells(document: Any) -> dict[int, str]:
-    cells = enumerate(document["cells"], 1)
-    return {place: "".join(cell["source"]) for place, cell in cells if cell["cell_type"] == "code"}
+    """A cell of an unknown type counts as code, so that none is passed over in silence."""
+    return {
+        place: "".join(cell["source"])
+        for place, cell in enumerate(document["cells"], 1)
+        if cell["cell_type"] == "code" or (cell["cell_type"] not in _PROSE and "source" in cell)
+    }
+
+
+def _without_margin(lines: list[str]) -> list[str]:
+    """IPython takes a cell that is indented, or pasted with its prompts."""
+    first = next((line for line in lines if line.strip()), "")
+    if first.lstrip() != first:
+        lines = textwrap.dedent("\n".join(lines)).split("\n")
+    if first.lstrip().startswith((">>>", "In [")):
+        lines = [_PROMPT.sub("", line) for line in lines]
+    return lines
 
 
 def _as_python(saved: list[str]) -> list[str]:
     """A line is taken for IPython's only where Python rejects it, so never within a string."""
     lines = saved.copy()
     filled = [index for index, line in enumerate(lines) if line.strip()]
-    if filled and (magic := _CELL_MAGIC.match(lines[filled[0]])):
+    while filled and (magic := _CELL_MAGIC.match(lines[filled[0]])):
         if magic[1] not in _PYTHON_MAGICS:
             return [""] * len(lines)
         lines[filled.pop(0)] = ""
-    if filled and lines[filled[0]][0].isspace():  # IPython takes an indented cell
+    if filled and lines[filled[0]][0].isspace():  # under a magic
         lines = textwrap.dedent("\n".join(lines)).split("\n")
     while error := _syntax_error(lines):
         if len(filled) == 1 and _WITHOUT_PERCENT.match(lines[filled[0]]):
