@@ -38,7 +38,7 @@ def lower_fusion(plan: Plan) -> None:
         for suite in suites:
             found.search(suite)
         if plan.settings.fuse:
-            _Lowering(plan, found).lower_all()
+            _Offers(plan, found).lower_all()
         function = scope.node
         is_implicit = plan.region and isinstance(function, FUNCTIONS) and function not in marked
         if is_implicit and (found.runs or found.expressions):
@@ -64,7 +64,7 @@ def _make_region(plan: Plan, function: Function) -> None:
         plan.decide("region", function, "inline region", "it has something to fuse")
 
 
-class _Lowering:
+class _Offers:
     def __init__(self, plan: Plan, found: Findings) -> None:
         self._plan, self._found, self._variables = plan, found, found.variables
         scope = found.variables.scope
@@ -95,29 +95,38 @@ class _Lowering:
         plan, last = self._plan, run[-1]
         statements = [member.statement for member in run]
         names = list(dict.fromkeys(n for each in statements for n in kernels.names_assigned(each)))
-        unneeded = [name for name in names if not self._is_needed(name, last.statement)]
+        attributes = [each for each in last.targets if isinstance(each, ast.Attribute)]
+        unneeded = [name for name in names if not self._is_needed(name, last.statement, attributes)]
         if isinstance(last.statement, ast.Return):
             if len(unneeded) < len(names):
                 return self._lower_run(run[:-1]) if len(run) > 1 else None
-            results, taking = [], "return {rt}.fused()"
+            results, taking = [], plan.code("return {rt}.fused()", last.statement)
         else:
             # An old value is let go of, as the assignment would have done.
             targets = [n for n in names if n not in unneeded or self._may_be_bound(n, statements)]
-            targets += [
-                ast.unparse(each) for each in last.targets if isinstance(each, ast.Attribute)
-            ]
+            targets += map(ast.unparse, attributes)
             results = ["None" if target in unneeded else target for target in targets]
-            taking = "{targets} = {rt}.fused()" if targets else "{rt}.fused()"
+            taking = plan.code(
+                "{targets} = {rt}.fused()" if targets else "{rt}.fused()",
+                attributes[0] if attributes else last.statement,  # a setter may warn or raise
+                targets=", ".join(targets),
+            )
         kernel = kernels.kernel_of_run(statements, results, self._variables)
         test, holes = self._test(kernel, statements[0])
-        if results:
-            holes["targets"] = ", ".join(targets)
-        template = f"if {test}:\n    {taking}\nelse:\n    {{written}}"
+        holes["taking"] = [taking]
+        template = f"if {test}:\n    {{taking}}\nelse:\n    {{written}}"
         plan.replace(statements, plan.code(template, statements[0], written=statements, **holes))
         plan.decide("fusion", statements[0], _FUSED, _describe(run, unneeded))
 
-    def _is_needed(self, name: str, last: ast.stmt) -> bool:
-        return not self._hides_locals or self._variables.is_needed_after(name, last)
+    def _is_needed(self, name: str, last: ast.stmt, attributes: list[ast.Attribute]) -> bool:
+        """`attributes` are assigned after the kernel, by code that reads names and may raise."""
+        variables = self._variables
+        return (
+            not self._hides_locals
+            or variables.is_needed_after(name, last)
+            or any(name in kernels.names_read(ast.Expr(each)) for each in attributes)
+            or (bool(attributes) and variables.is_needed_if_it_raises(name, last))
+        )
 
     def _may_be_bound(self, name: str, run: list[ast.Assign | ast.AugAssign | ast.Return]) -> bool:
         return any(binding.node not in run for binding in self._variables.scope.lookup(name))

@@ -12,10 +12,11 @@ from scopeguard._runtime.fusion import _native
 from scopeguard._runtime.fusion.controls import EAGER, modes
 from scopeguard._runtime.fusion.edits import is_current
 from scopeguard._runtime.fusion.flags import Policy, current_policy
-from scopeguard._runtime.fusion.kernel import COMPUTING, Declined, Form, Kernel, parse_kernel
+from scopeguard._runtime.fusion.interruptions import pass_on_interruption
+from scopeguard._runtime.fusion.kernel import COMPUTING, Declined, Kernel, NodeForm, parse_kernel
 from scopeguard._runtime.fusion.numpy_loops import CASTS_BY_VALUE
 from scopeguard._runtime.fusion.planning import Schedule, plan
-from scopeguard._runtime.fusion.reading import SCALARS, Reader
+from scopeguard._runtime.fusion.reading import SCALARS, OperandReader
 from scopeguard._runtime.fusion.stages import Overlap, Writing
 
 LARGE_SIZE = 65_536  # in elements. Below it, NumPy's temporaries stay in the cache
@@ -38,7 +39,10 @@ def attempt(text: str, *arguments: object) -> tuple[object] | bool | None:
             return None
         try:
             return (site.run(values, policy),)
-        except (Declined, ArithmeticError, ValueError):  # the last two from NumPy's own operations
+        except Declined:
+            return False
+        except (ArithmeticError, ValueError) as error:  # from NumPy's own operations
+            pass_on_interruption(error)
             return False
 
 
@@ -55,18 +59,18 @@ class _KernelSite:
 
     def __init__(self, kernel: Kernel, is_current: Callable[[], bool]) -> None:
         self._is_current = is_current
-        self.kernel, self.reader = kernel, Reader(kernel)
+        self.kernel, self.reader = kernel, OperandReader(kernel)
         nodes = kernel.nodes
         computing = [index for index, node in enumerate(nodes) if node.form in COMPUTING]
         used = {operand for index in computing for operand in nodes[index].operands}
-        self._operands = tuple(i for i in sorted(used) if nodes[i].form is not Form.CONSTANT)
+        self._operands = tuple(i for i in sorted(used) if nodes[i].form is not NodeForm.CONSTANT)
         self._inputs = [  # all but the view that is only assigned to
             operand
             for index in computing
-            for operand in nodes[index].operands[nodes[index].form is Form.STORE :]
+            for operand in nodes[index].operands[nodes[index].form is NodeForm.STORE :]
         ]
         self._items = [
-            (i, each.operands[0]) for i, each in enumerate(nodes) if each.form is Form.ITEM
+            (i, each.operands[0]) for i, each in enumerate(nodes) if each.form is NodeForm.ITEM
         ]
         self._exponents = [
             nodes[index].operands[-1]
@@ -74,7 +78,7 @@ class _KernelSite:
             if nodes[index].detail is operator.pow and nodes[index].operands[-1] in self._operands
         ]
         last = nodes[computing[-1]] if computing else None
-        is_store = last is not None and last.form in (Form.STORE, Form.IN_PLACE)
+        is_store = last is not None and last.form in (NodeForm.STORE, NodeForm.IN_PLACE)
         self._target = last.operands[0] if last and is_store else None
         self._schedules: dict[Hashable, Schedule | None] = {}
 
@@ -113,7 +117,7 @@ class _KernelSite:
         if overlap == Overlap.SAME_ELEMENTS or not policy.lets_code_finish():
             return Writing.WITH_BACKUP
         # In `a[1:] = b * a[1] + c`, a second run would find another `a[1]`.
-        picked = [values[owner] for item, owner in self._items if type(values[item]) in SCALARS]
+        picked = [values[owner] for item, owner in self._items if type(values[item]) is not ndarray]
         return Writing.WITH_BACKUP if _native.overlap(target, picked) else Writing.DIRECTLY
 
 

@@ -5,7 +5,10 @@ Fusing would then give large arrays the old formula, so that kernel is never run
 
 import ast
 import linecache
+import re
 from functools import cache
+
+_ESCAPE = re.compile(r"""(\\[\\'"\nnrtxuU])|\\""")
 
 
 def is_current(text: str, path: str) -> bool:
@@ -17,6 +20,8 @@ def _outdated_kernels(path: str) -> frozenset[str]:
     source = "".join(linecache.getlines(path))
     if ".fused()" not in source:  # the hook's output is always current, and is spared the parse
         return frozenset()
+    # An invalid escape has had its warning, which parsing would repeat.
+    source = _ESCAPE.sub(lambda found: found[1] or "\\\\", source)
     try:
         choices = [n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.If | ast.IfExp)]
         return frozenset(

@@ -12,6 +12,7 @@ from time import thread_time
 from scopeguard._runtime.fusion import _native, llvm, vector_code
 from scopeguard._runtime.fusion.controls import EAGER, OFF, modes
 from scopeguard._runtime.fusion.instructions import Instruction, Routine, Storage
+from scopeguard._runtime.fusion.interruptions import pass_on_interruption
 
 # In seconds. A stage is compiled once it has run for about as long as compiling it will take.
 _LOADING_LLVM = 0.06
@@ -80,7 +81,8 @@ def compile_routine(routine: Routine) -> _native.Program | None:
     started = thread_time()
     try:
         return _compile(routine)
-    except (ImportError, OSError, RuntimeError):  # an llvmlite too old, or damaged
+    except (ImportError, OSError, RuntimeError) as error:  # an llvmlite too old, or damaged
+        pass_on_interruption(error)
         _account.is_broken = True
         return None
     finally:

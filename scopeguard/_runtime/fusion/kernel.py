@@ -13,12 +13,14 @@ from collections.abc import Hashable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from scopeguard._runtime.fusion.interruptions import pass_on_interruption
+
 
 class Declined(Exception):
     """The fused run might differ from the code as written, or would not pay."""
 
 
-class Form(Enum):
+class NodeForm(Enum):
     ARGUMENT = auto()
     CONSTANT = auto()
     GLOBAL = auto()
@@ -34,11 +36,13 @@ class Form(Enum):
     STORE = auto()  # of the second operand, into the view that is the first
 
 
-COMPUTING = frozenset({Form.OPERATOR, Form.CALL, Form.METHOD, Form.IN_PLACE, Form.STORE})
+COMPUTING = frozenset(
+    {NodeForm.OPERATOR, NodeForm.CALL, NodeForm.METHOD, NodeForm.IN_PLACE, NodeForm.STORE}
+)
 
 
 class Node(NamedTuple):
-    form: Form
+    form: NodeForm
     detail: Any  # a name, a constant, or a function of `operator`
     operands: tuple[int, ...] = ()
 
@@ -76,7 +80,7 @@ _OPERATORS: dict[type[ast.AST], Any] = {
 
 def parse_kernel(text: str) -> Kernel:
     header, _, body = text.partition(":")
-    builder = _Builder(header.replace(",", " ").split())
+    builder = _GraphBuilder(header.replace(",", " ").split())
     try:
         *statements, last = ast.parse(body.strip()).body
         if not isinstance(last, ast.Return | ast.Expr):
@@ -85,13 +89,14 @@ def parse_kernel(text: str) -> Kernel:
             builder.execute(statement)
         results = builder.results(last.value or ast.Constant(None))
     except (SyntaxError, ValueError, KeyError) as error:
+        pass_on_interruption(error)
         raise Declined from error
     return Kernel(builder.nodes, results, frozenset(builder.unnamed_right))
 
 
-class _Builder:
+class _GraphBuilder:
     def __init__(self, parameters: list[str]) -> None:
-        self.nodes = [Node(Form.ARGUMENT, name) for name in parameters]
+        self.nodes = [Node(NodeForm.ARGUMENT, name) for name in parameters]
         self.bound = {name: index for index, name in enumerate(parameters)}
         self.known: dict[Hashable, int] = {}
         self.unnamed_right: set[int] = set()
@@ -105,13 +110,13 @@ class _Builder:
                 self.bound[ast.unparse(target)] = self.own(value)
             case ast.Assign([ast.Subscript() as target], value):
                 stored = self.shared(value)
-                self.add(Node(Form.STORE, None, (self.shared(target), stored)))
+                self.add(Node(NodeForm.STORE, None, (self.shared(target), stored)))
             case ast.AugAssign(target, operation, value):
                 operands = self.shared(target), self.shared(value)
                 is_made = self.nodes[operands[0]].form in COMPUTING
                 if is_made and [*self.bound.values()].count(operands[0]) > 1:
                     raise Declined  # its other name would not see the change
-                node = Node(Form.IN_PLACE, _OPERATORS[type(operation)], operands)
+                node = Node(NodeForm.IN_PLACE, _OPERATORS[type(operation)], operands)
                 self.bound[ast.unparse(target)] = self.add(node)
             case _:
                 raise Declined
@@ -151,49 +156,49 @@ class _Builder:
     def _node(self, expression: ast.expr) -> Node:
         match expression:
             case ast.Constant(value):
-                return Node(Form.CONSTANT, value)
+                return Node(NodeForm.CONSTANT, value)
             case ast.Name(name):
-                return Node(Form.GLOBAL, name)
+                return Node(NodeForm.GLOBAL, name)
             case ast.Attribute(owner, name):
-                return self._of(Form.ATTRIBUTE, name, owner)
+                return self._of(NodeForm.ATTRIBUTE, name, owner)
             case ast.Subscript(owner, index):
-                return self._of(Form.ITEM, None, owner, index)
+                return self._of(NodeForm.ITEM, None, owner, index)
             case ast.Slice(lower, upper, step):
                 parts = (part or ast.Constant(None) for part in (lower, upper, step))
-                return self._of(Form.SLICE, None, *parts)
+                return self._of(NodeForm.SLICE, None, *parts)
             case ast.Tuple(items):
-                return self._of(Form.TUPLE, None, *items)
+                return self._of(NodeForm.TUPLE, None, *items)
             case ast.UnaryOp(operation, operand):
-                return self._of(Form.OPERATOR, _OPERATORS[type(operation)], operand)
+                return self._of(NodeForm.OPERATOR, _OPERATORS[type(operation)], operand)
             case ast.BinOp(left, operation, right) | ast.Compare(left, [operation], [right]):
-                return self._of(Form.OPERATOR, _OPERATORS[type(operation)], left, right)
+                return self._of(NodeForm.OPERATOR, _OPERATORS[type(operation)], left, right)
             case ast.Call(ast.Attribute(array, "astype"), [dtype], []):
-                operands = self.shared(array), self._intern(self._of(Form.DTYPE, None, dtype))
-                return Node(Form.METHOD, "astype", operands)
+                operands = self.shared(array), self._intern(self._of(NodeForm.DTYPE, None, dtype))
+                return Node(NodeForm.METHOD, "astype", operands)
             case ast.Call(ast.Attribute(array, "clip"), [lowest, highest], []):
-                return self._of(Form.METHOD, "clip", array, lowest, highest)
+                return self._of(NodeForm.METHOD, "clip", array, lowest, highest)
             case ast.Call(function, arguments, []):
-                return self._of(Form.CALL, None, function, *arguments)
+                return self._of(NodeForm.CALL, None, function, *arguments)
         raise Declined
 
-    def _of(self, form: Form, detail: object, *operands: ast.expr) -> Node:
+    def _of(self, form: NodeForm, detail: object, *operands: ast.expr) -> Node:
         return Node(form, detail, tuple(map(self.shared, operands)))
 
     def _folded(self, node: Node) -> Node:
         """An index such as `[1:-1, 2:]` is built once, and not for every run."""
         operands = [self.nodes[index] for index in node.operands]
-        if any(operand.form is not Form.CONSTANT for operand in operands):
+        if any(operand.form is not NodeForm.CONSTANT for operand in operands):
             return node
         values = [operand.detail for operand in operands]
-        if node.form is Form.SLICE:
-            return Node(Form.CONSTANT, slice(*values))
-        if node.form is Form.TUPLE:
-            return Node(Form.CONSTANT, tuple(values))
+        if node.form is NodeForm.SLICE:
+            return Node(NodeForm.CONSTANT, slice(*values))
+        if node.form is NodeForm.TUPLE:
+            return Node(NodeForm.CONSTANT, tuple(values))
         if node.detail is operator.neg and type(values[0]) in (int, float):
-            return Node(Form.CONSTANT, -values[0])
+            return Node(NodeForm.CONSTANT, -values[0])
         return node
 
 
 def _identity(node: Node) -> Hashable:
     """Constants that are equal need not be the same: 1, 1.0 and True, or 0.0 and -0.0."""
-    return repr(node.detail) if node.form is Form.CONSTANT else node
+    return repr(node.detail) if node.form is NodeForm.CONSTANT else node

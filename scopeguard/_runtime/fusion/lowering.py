@@ -4,14 +4,14 @@ from scopeguard._runtime.fusion import layout
 from scopeguard._runtime.fusion.instructions import Instruction, Register, Routine, Storage
 from scopeguard._runtime.fusion.layout import Axes, Layout
 from scopeguard._runtime.fusion.operations import CAST, Operand, cast_loop
-from scopeguard._runtime.fusion.stages import Binding, Origin, Stage, Store, Writing
+from scopeguard._runtime.fusion.stages import Origin, Provision, Stage, Store, Writing
 from scopeguard._runtime.fusion.terms import Term
 
 
 def lower_stage(terms: list[Term], order: Axes, kept: set[int], writing: Writing) -> Stage:
     """`kept` has the nodes that are needed afterwards, and so must be written out."""
     shape, last = terms[0].shape, terms[-1]
-    builder = _Builder(shape, order)
+    builder = _StageBuilder(shape, order)
     for term in terms:
         builder.compute(term)
         if term.node in kept and not term.target:
@@ -20,19 +20,19 @@ def lower_stage(terms: list[Term], order: Axes, kept: set[int], writing: Writing
     if last.target:
         store = Store(last.node, last.target.node, writing)
         builder.store(last, last.target, writing)
-    return Stage(builder.finish(), builder.bindings, shape, store)
+    return Stage(builder.finish(), builder.provisions, shape, store)
 
 
-class _Builder:
+class _StageBuilder:
     def __init__(self, shape: Axes, order: Axes) -> None:
         self.shape, self.order = shape, order
         self.registers: list[Register] = []
         self.instructions: list[Instruction] = []
         self.held: dict[tuple[int, str], int] = {}  # the register with a node's value in a type
-        self.outer: dict[int, tuple[Binding, Layout]] = {}  # of the registers that are not scratch
+        self.outer: dict[int, tuple[Provision, Layout]] = {}  # the registers that are not scratch
 
     @property
-    def bindings(self) -> list[Binding]:
+    def provisions(self) -> list[Provision]:
         return [self.outer[register][0] for register in sorted(self.outer)]
 
     def compute(self, term: Term) -> None:
@@ -63,7 +63,7 @@ class _Builder:
         if writing is Writing.AFTERWARDS:
             self._bind(value, Storage.WRITTEN, self._new(term), term.layout)
             return
-        self._bind(value, Storage.WRITTEN, Binding(Origin.GIVEN, target.node), target.layout)
+        self._bind(value, Storage.WRITTEN, Provision(Origin.GIVEN, target.node), target.layout)
         if writing is Writing.WITH_BACKUP:
             write = self.instructions.pop()
             backup = self._cast(self._array(target, target.type), target.type)
@@ -77,9 +77,9 @@ class _Builder:
             self.registers[register] = self.registers[register]._replace(strides=strides)
         return Routine(shape, tuple(self.registers), tuple(self.instructions))
 
-    def _new(self, term: Term) -> Binding:
+    def _new(self, term: Term) -> Provision:
         is_default = self.order == layout.c_order(self.shape)
-        return Binding(
+        return Provision(
             Origin.NEW, term.node, term.type, None if is_default else term.layout.strides
         )
 
@@ -90,16 +90,16 @@ class _Builder:
         is_exponent = term.operation.is_integer_power
         if is_exponent or (operand.node, wanted) not in self.held:
             register = self.held[operand.node, wanted] = self._scratch(wanted)
-            binding = Binding(
+            provision = Provision(
                 Origin.EXPONENT if is_exponent else Origin.SCALAR, operand.node, wanted
             )
-            self._bind(register, Storage.SCALAR, binding, Layout((), ()))
+            self._bind(register, Storage.SCALAR, provision, Layout((), ()))
         return self.held[operand.node, wanted]
 
     def _array(self, term: Term, wanted: str) -> int:
         if (term.node, term.type) not in self.held:
             register = self.held[term.node, term.type] = self._scratch(term.type)
-            self._bind(register, Storage.READ, Binding(Origin.GIVEN, term.node), term.layout)
+            self._bind(register, Storage.READ, Provision(Origin.GIVEN, term.node), term.layout)
         if (term.node, wanted) not in self.held:
             self.held[term.node, wanted] = self._cast(self.held[term.node, term.type], wanted)
         return self.held[term.node, wanted]
@@ -113,6 +113,6 @@ class _Builder:
         self.registers.append(Register(Storage.SCRATCH, character))
         return len(self.registers) - 1
 
-    def _bind(self, register: int, storage: Storage, binding: Binding, found: Layout) -> None:
+    def _bind(self, register: int, storage: Storage, provision: Provision, found: Layout) -> None:
         self.registers[register] = self.registers[register]._replace(storage=storage)
-        self.outer[register] = binding, found
+        self.outer[register] = provision, found

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy
 
 from scopeguard._runtime.fusion import _native
+from scopeguard._runtime.fusion.interruptions import pass_on_interruption
 from scopeguard._runtime.fusion.kernel import Declined
 
 CASTS_BY_VALUE = numpy.__version__.startswith("1.")
@@ -17,7 +18,8 @@ def _from_core(module: str, name: str) -> Any:
     """Taken from where it is defined, since `numpy.where` and the like may be patched."""
     try:
         return getattr(importlib.import_module(f"{_CORE}.{module}"), name)
-    except (ImportError, AttributeError):
+    except (ImportError, AttributeError) as error:
+        pass_on_interruption(error)
         return object()
 
 
@@ -56,6 +58,7 @@ def find_loop(ufunc: Any, operands: tuple[str | type, ...]) -> UfuncLoop:
         dtypes, call_info = ufunc._resolve_dtypes_and_context((*given, None))
         ufunc._get_strided_loop(call_info)
     except (AttributeError, TypeError, ValueError, RuntimeError) as error:
+        pass_on_interruption(error)
         raise Declined from error
     loop = _native.numpy_loop(call_info)
     if loop is None:

@@ -8,7 +8,8 @@ import numpy
 from numpy import asarray, empty, ndarray, result_type
 
 from scopeguard._runtime.fusion import _native
-from scopeguard._runtime.fusion.kernel import Declined, Form, Node
+from scopeguard._runtime.fusion.interruptions import pass_on_interruption
+from scopeguard._runtime.fusion.kernel import Declined, Node, NodeForm
 from scopeguard._runtime.fusion.numpy_loops import (
     CASTS_BY_VALUE,
     CLIP,
@@ -91,6 +92,7 @@ def resolve(node: Node, operands: Sequence[Operand]) -> Operation:
     try:
         operation = _resolve(node, operands)
     except (ArithmeticError, TypeError, ValueError) as error:  # the code as written raises it too
+        pass_on_interruption(error)
         raise Declined from error
     if not set(operation.operand_types + operation.result_type) <= set(FUSED_TYPES):
         raise Declined
@@ -99,13 +101,13 @@ def resolve(node: Node, operands: Sequence[Operand]) -> Operation:
 
 def _resolve(node: Node, operands: Sequence[Operand]) -> Operation:
     function = node.detail
-    if node.form is Form.STORE:
+    if node.form is NodeForm.STORE:
         return cast(operands[1], operands[0].example.dtype.char)
-    if node.form is Form.METHOD and function == "astype":
+    if node.form is NodeForm.METHOD and function == "astype":
         return cast(operands[0], operands[1].example)
-    if node.form is Form.CALL:
+    if node.form is NodeForm.CALL:
         function, operands = operands[0].example, operands[1:]
-    if function is CLIP or node.form is Form.METHOD:
+    if function is CLIP or node.form is NodeForm.METHOD:
         return _clip(*operands)
     if function is WHERE:
         return _where(*operands)
@@ -122,11 +124,11 @@ def _resolve(node: Node, operands: Sequence[Operand]) -> Operation:
 
 def as_written(node: Node) -> Callable[..., Any]:
     """A function of the node's operands, with which NumPy itself does the work."""
-    if node.form is Form.CALL:
+    if node.form is NodeForm.CALL:
         return operator.call
-    if node.form is Form.METHOD:
+    if node.form is NodeForm.METHOD:
         return getattr(ndarray, node.detail)  # type: ignore[no-any-return]
-    if node.form is Form.IN_PLACE:
+    if node.form is NodeForm.IN_PLACE:
         return getattr(operator, f"i{node.detail.__name__.rstrip('_')}")  # type: ignore[no-any-return]
     return node.detail  # type: ignore[no-any-return]
 

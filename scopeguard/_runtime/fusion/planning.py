@@ -7,7 +7,7 @@ from collections.abc import Callable
 from math import prod
 from typing import Any, NamedTuple
 
-from scopeguard._runtime.fusion.kernel import Declined, Form, Kernel
+from scopeguard._runtime.fusion.kernel import Declined, Kernel, NodeForm
 from scopeguard._runtime.fusion.layout import Axes, Layout
 from scopeguard._runtime.fusion.lowering import lower_stage
 from scopeguard._runtime.fusion.operations import as_written
@@ -112,6 +112,8 @@ def _unfused(kernel: Kernel, term: Term) -> Unfused:
     if term.target:
         raise Declined
     node = kernel.nodes[term.node]
-    changes_first = node.form is Form.IN_PLACE and term.sources[0].node == node.operands[0]
-    function = as_written(node) if changes_first or node.form is not Form.IN_PLACE else node.detail
+    changes_first = node.form is NodeForm.IN_PLACE and term.sources[0].node == node.operands[0]
+    function = (
+        as_written(node) if changes_first or node.form is not NodeForm.IN_PLACE else node.detail
+    )
     return Unfused(term.node, function, node.operands, changes_first, term)

@@ -13,7 +13,8 @@ import numpy
 from numpy import ndarray
 
 from scopeguard._runtime.fusion import _native
-from scopeguard._runtime.fusion.kernel import Declined, Form, Kernel, Node
+from scopeguard._runtime.fusion.interruptions import pass_on_interruption
+from scopeguard._runtime.fusion.kernel import Declined, Kernel, Node, NodeForm
 from scopeguard._runtime.fusion.numpy_loops import CLIP, WHERE, is_elementwise
 
 PENDING: Any = object()  # stands for an array that is still to be computed
@@ -33,12 +34,14 @@ _CHARACTERS: dict[object, str] = {
 } | {name: numpy.dtype(name).char for name in ("int", "float", "complex")}
 
 
-class Reader:
+class OperandReader:
     def __init__(self, kernel: Kernel) -> None:
         nodes = list(enumerate(kernel.nodes))
-        self._details = [node.detail for _, node in nodes if node.form is not Form.ARGUMENT]
+        self._details = [node.detail for _, node in nodes if node.form is not NodeForm.ARGUMENT]
         self._argument_count = len(nodes) - len(self._details)
-        self._globals = [(index, node.detail) for index, node in nodes if node.form is Form.GLOBAL]
+        self._globals = [
+            (index, node.detail) for index, node in nodes if node.form is NodeForm.GLOBAL
+        ]
         # Until it is read, a node's own place holds its detail, which so is the first argument.
         self._steps = tuple(
             (index, _reader_of(node), *([] if node.detail is None else [index]), *node.operands)
@@ -59,8 +62,8 @@ class Reader:
                 values[index] = namespace[name] if name in namespace else caller.f_builtins[name]
             if _native.read_steps(values, self._steps):
                 return values
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-            pass
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            pass_on_interruption(error)
         raise Declined
 
 
@@ -130,22 +133,22 @@ def _arity(function: Any) -> int | None:
 
 def _is_plain_call(function: object, arguments: Sequence[Any]) -> bool:
     if function is len:
-        return type(arguments[0]) in (ndarray, tuple, list)
+        return any(type(arguments[0]) is kind for kind in (ndarray, tuple, list))
     is_from_math = type(function) is BuiltinFunctionType and function.__self__ is math
     return (is_from_math or id(function) in _ON_REALS) and _REALS.issuperset(map(type, arguments))
 
 
-_READERS: dict[Form, Callable[..., object]] = {
-    Form.ATTRIBUTE: _attribute,
-    Form.ITEM: _native.plain_item,
-    Form.SLICE: slice,
-    Form.TUPLE: lambda *items: items,
-    Form.DTYPE: _dtype,
-    Form.OPERATOR: _native.operate,
-    Form.IN_PLACE: _in_place,
-    Form.STORE: _store,
-    Form.METHOD: _method,
-    Form.CALL: _call,
+_READERS: dict[NodeForm, Callable[..., object]] = {
+    NodeForm.ATTRIBUTE: _attribute,
+    NodeForm.ITEM: _native.plain_item,
+    NodeForm.SLICE: slice,
+    NodeForm.TUPLE: lambda *items: items,
+    NodeForm.DTYPE: _dtype,
+    NodeForm.OPERATOR: _native.operate,
+    NodeForm.IN_PLACE: _in_place,
+    NodeForm.STORE: _store,
+    NodeForm.METHOD: _method,
+    NodeForm.CALL: _call,
 }
 
 _native.know_types(PENDING, ndarray, SCALARS, _INTEGERS)

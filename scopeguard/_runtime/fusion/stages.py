@@ -49,7 +49,7 @@ class Origin(Enum):
 _NEW, _EXPONENT = Origin.NEW, Origin.EXPONENT  # a member of an enum is slow to look up
 
 
-class Binding(NamedTuple):
+class Provision(NamedTuple):
     """Where one of a program's operands comes from."""
 
     origin: Origin
@@ -60,12 +60,12 @@ class Binding(NamedTuple):
 
 class Stage:
     def __init__(
-        self, routine: Routine, bindings: list[Binding], shape: Axes, store: Store | None
+        self, routine: Routine, provisions: list[Provision], shape: Axes, store: Store | None
     ) -> None:
         self._routine, self._shape, self._store = routine, shape, store
-        self._nodes = [binding.node for binding in bindings]
+        self._nodes = [provision.node for provision in provisions]
         self._not_given = [
-            pair for pair in enumerate(bindings) if pair[1].origin is not Origin.GIVEN
+            pair for pair in enumerate(provisions) if pair[1].origin is not Origin.GIVEN
         ]
         self._has_backup = store is not None and store.writing is Writing.WITH_BACKUP
         self._program = routine.assemble()

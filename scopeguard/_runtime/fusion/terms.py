@@ -7,7 +7,8 @@ from typing import Any
 from numpy import broadcast_shapes, can_cast, dtype, ndarray
 
 from scopeguard._runtime.fusion import layout
-from scopeguard._runtime.fusion.kernel import COMPUTING, Declined, Form, Kernel
+from scopeguard._runtime.fusion.interruptions import pass_on_interruption
+from scopeguard._runtime.fusion.kernel import COMPUTING, Declined, Kernel, NodeForm
 from scopeguard._runtime.fusion.layout import Axes, Layout
 from scopeguard._runtime.fusion.operations import CAST, Operand, Operation, example_of, resolve
 from scopeguard._runtime.fusion.reading import PENDING
@@ -43,6 +44,7 @@ def shapes_of(kernel: Kernel, values: list[Any]) -> dict[int, Axes]:
             try:
                 shapes[index] = broadcast_shapes(*given) if len(given) > 1 else given.pop()
             except ValueError as error:
+                pass_on_interruption(error)
                 raise Declined from error
     return shapes
 
@@ -59,7 +61,7 @@ def find_terms(kernel: Kernel, values: list[Any], shapes: dict[int, Axes]) -> li
         operation = resolve(node, list(map(Operand, node.operands, examples)))
         sources = tuple(terms[each.node] for each in operation.operands if each.is_array)
         term = Term(index, operation.result_type, Layout(shape, ()), operation, sources)
-        if node.form in (Form.IN_PLACE, Form.STORE) and node.operands[0] in terms:
+        if node.form in (NodeForm.IN_PLACE, NodeForm.STORE) and node.operands[0] in terms:
             is_last = not any(later.form in COMPUTING for later in kernel.nodes[index + 1 :])
             _write_into(term, terms[node.operands[0]], is_last=is_last)
         term.layout = layout.contiguous(shape, layout.c_order(shape), term.itemsize)

@@ -11,8 +11,8 @@ from scopeguard._runtime.fusion import controls
 from scopeguard._runtime.regions.backend import arena
 from scopeguard._runtime.regions.decorator import region
 
-_SECONDS = 0.5  # for each side: enough for the JIT to have started
-_LEAST_CALLS, _MOST_CALLS = 2, 1000
+_SECONDS = 1.5  # enough for the JIT to have started
+_LEAST_CALLS, _MOST_CALLS = 4, 1000
 
 
 class Measurement(NamedTuple):
@@ -43,10 +43,19 @@ def compare(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> Re
     The function is called many times, each on a deep copy of the arguments. The bits are those of
     its result and of the arguments afterwards. Other threads see regions go off meanwhile.
     """
+    in_region = region(lambda *a, **k: function(*a, **k))
+    off: list[Measurement] = []
+    on: list[Measurement] = []
+    deadline = time.perf_counter() + _SECONDS
+    # The sides take turns, so that a slow spell of the machine falls on both.
+    while len(on) < _LEAST_CALLS or (len(on) < _MOST_CALLS and time.perf_counter() < deadline):
+        with _regions_off():
+            off.append(_measure(function, args, kwargs)[0])
+        on.append(_measure(in_region, args, kwargs)[0])
     with _regions_off():
-        off, expected = _fastest(function, args, kwargs)
-    on, found = _fastest(region(lambda *a, **k: function(*a, **k)), args, kwargs)
-    comparison = RegionComparison(off, on, _same_bits(expected, found))
+        _, expected = _measure(function, args, kwargs)
+    _, found = _measure(in_region, args, kwargs)
+    comparison = RegionComparison(min(off), min(on), _same_bits(expected, found))
     print(_table(comparison))
     return comparison
 
@@ -61,24 +70,19 @@ def _regions_off() -> Iterator[None]:
         arena.set_enabled(was_enabled)
 
 
-def _fastest(
+def _measure(
     function: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[Measurement, object]:
-    measurements: list[Measurement] = []
-    deadline = time.perf_counter() + _SECONDS
-    while True:
-        try:
-            own_args, own_kwargs = copy.deepcopy((args, kwargs))
-        except TypeError as error:
-            error.add_note("compare() copies its arguments; pass a lambda that holds this one")
-            raise
-        before = _counters()
-        result = function(*own_args, **own_kwargs)
-        measurements.append(Measurement(*(b - a for a, b in zip(before, _counters(), strict=True))))
-        is_late = time.perf_counter() > deadline and len(measurements) >= _LEAST_CALLS
-        if is_late or len(measurements) == _MOST_CALLS:
-            return min(measurements), (result, own_args, own_kwargs)
-        del result, own_args, own_kwargs
+    """One call, and all that it may have computed."""
+    try:
+        args, kwargs = copy.deepcopy((args, kwargs))
+    except TypeError as error:
+        error.add_note("compare() copies its arguments; pass a lambda that holds this one")
+        raise
+    before = _counters()
+    result = function(*args, **kwargs)
+    spent = (b - a for a, b in zip(before, _counters(), strict=True))
+    return Measurement(*spent), (result, args, kwargs)
 
 
 def _counters() -> tuple[Any, ...]:

@@ -21,7 +21,7 @@ _ON_NUMBERS = frozenset(
 _NEVER_ARRAYS = frozenset({"builtins.int", "builtins.bool", "builtins.str"})  # `float` often is one
 
 
-class Obstacle(NamedTuple):
+class Hindrance(NamedTuple):
     node: ast.expr
     reason: str
     advice: str = ""
@@ -142,35 +142,35 @@ class Expressions:
 
     # What a kernel cannot hold
 
-    def obstacle(self, node: ast.expr, statement: ast.stmt) -> Obstacle | None:
+    def obstacle(self, node: ast.expr, statement: ast.stmt) -> Hindrance | None:
         return next(self._obstacles(node, statement), None)
 
-    def _obstacles(self, node: ast.expr, statement: ast.stmt) -> Iterator[Obstacle]:
+    def _obstacles(self, node: ast.expr, statement: ast.stmt) -> Iterator[Hindrance]:
         parts: list[ast.expr] = []
         match node:
             case ast.Constant(value) if value is None or isinstance(value, _NUMBERS):
                 pass
             case ast.Name(name) | ast.Attribute(attr=name) if name.startswith("__"):
-                yield Obstacle(node, "has a name that Python may mangle")
+                yield Hindrance(node, "has a name that Python may mangle")
             case ast.Name(name):
                 if not self._variables.can_read_early(name, statement):
-                    yield Obstacle(node, "may be unbound here", "give it a value on every path")
+                    yield Hindrance(node, "may be unbound here", "give it a value on every path")
             case ast.Attribute(owner):
                 parts = [owner]
             case ast.Subscript(owner, index):
                 parts = [owner, *_index_parts(index)]
                 if any(map(self._is_mask, parts[1:])):
-                    yield Obstacle(node, "selects by a mask", _NAME_IT)
+                    yield Hindrance(node, "selects by a mask", _NAME_IT)
             case ast.Call(ast.Attribute(array, "astype"), [dtype], []):
                 parts = [array] if isinstance(dtype, ast.Constant) else [array, dtype]
             case ast.Call(function, arguments, []) if self._can_call(node):
                 parts = [function, *arguments]
             case ast.Call():
-                yield Obstacle(node, "is not an elementwise call", _NAME_IT)
+                yield Hindrance(node, "is not an elementwise call", _NAME_IT)
             case _ if self.is_operation(node):
                 parts = self.operands(node)
             case _:
-                yield Obstacle(node, "is not elementwise", _NAME_IT)
+                yield Hindrance(node, "is not elementwise", _NAME_IT)
         for part in parts:
             yield from self._obstacles(part, statement)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import groupby
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.fusion.expressions import Expressions, Obstacle
+from scopeguard._compiler.analysis.fusion.expressions import Expressions, Hindrance
 from scopeguard._compiler.analysis.fusion.runs import LEAST_WORK, Member, Runs
 from scopeguard._compiler.analysis.fusion.variables import Variables
 from scopeguard._compiler.analysis.regions.sites import find_sites
@@ -32,7 +32,7 @@ class Findings:
         self._runs = Runs(self.variables, self._expressions)
         self.runs: list[list[Member]] = []
         self.expressions: list[FusedExpression] = []
-        self.stopped: list[tuple[ast.expr, Obstacle]] = []
+        self.stopped: list[tuple[ast.expr, Hindrance]] = []
 
     def search(self, suite: Sequence[ast.stmt]) -> None:
         taken: set[ast.stmt] = set()

@@ -6,13 +6,19 @@ from functools import cached_property
 
 from scopeguard._compiler.semantic.bindings import Scope
 from scopeguard._compiler.semantic.control import graph_of
-from scopeguard._compiler.semantic.graph import Step
+from scopeguard._compiler.semantic.graph import EdgeKind, Step
 from scopeguard._compiler.semantic.liveness import DefiniteBinding, Liveness
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.solver import solve_forwards
 from scopeguard._compiler.syntax.statements import FUNCTIONS, TRIES
 
-_FRAME_ATTRIBUTES = frozenset({"f_locals", "_getframe", "currentframe"})
+# Names of what reads its caller's variables. They go by spelling, since most are methods, as in
+# `table.query(text)`, and a wrong guess only keeps an array.
+_FRAME_READERS = frozenset(
+    {"f_locals", "_getframe", "currentframe", "getargvalues", "locals", "vars", "eval", "exec"}
+    | {"evaluate", "re_evaluate", "query", "select", "dmatrix", "dmatrices", "from_formula"}
+    | {"model_matrix", "breakpoint", "set_trace", "embed", "sql"}
+)
 
 
 class Variables:
@@ -62,6 +68,14 @@ class Variables:
             or self._liveness.is_live_after(name, statement)
         )
 
+    def is_needed_if_it_raises(self, name: str, statement: ast.stmt) -> bool:
+        return any(
+            self._liveness.is_live_before(name, edge.target)
+            for step in graph_of(self._module, self.scope.node).steps_of(statement)
+            for edge in step.edges
+            if edge.kind is EdgeKind.RAISE
+        )
+
     @cached_property
     def _liveness(self) -> Liveness:
         return Liveness(graph_of(self._module, self.scope.node))
@@ -73,9 +87,14 @@ class Variables:
         assert isinstance(function, FUNCTIONS)
         names: set[str] = set()
         for node in ast.walk(function):
-            if isinstance(node, ast.Attribute) and node.attr in _FRAME_ATTRIBUTES:
+            if isinstance(node, ast.Name | ast.Attribute) and self._reads_frames(node):
                 return set(self.scope.bindings)
             is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
             if is_text and not isinstance(self._module.parent(node), ast.Expr):
                 names.update(re.findall(r"\w+", node.value))  # type: ignore[attr-defined]
         return names
+
+    def _reads_frames(self, node: ast.Name | ast.Attribute) -> bool:
+        package, _, name = (self._module.qualified(node) or "").rpartition(".")
+        name = name or (node.id if isinstance(node, ast.Name) else node.attr)
+        return package == "inspect" or (package != "numpy" and name in _FRAME_READERS)

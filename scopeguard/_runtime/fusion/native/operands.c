@@ -91,7 +91,8 @@ static PyObject *overlap(PyObject *Py_UNUSED(module), PyObject *arguments)
         PyArrayObject *other = (PyArrayObject *)PyList_GET_ITEM(others, i);
         if (is_plain_array((PyObject *)other)) {
             Extent read = extent_of(other);
-            if (read.first <= written.last && written.first <= read.last) {
+            bool is_extent_known = itemsize_of(other);
+            if (!is_extent_known || (read.first <= written.last && written.first <= read.last)) {
                 worst = is_same_view(target, other) ? SAME_ELEMENTS : SHIFTED;
             }
         }

@@ -169,7 +169,10 @@ static PyObject *model_array(PyObject *values, PyObject *indexes)
 static PyObject *describe_value(PyObject *value, bool with_layout)
 {
     if (!is_plain_array(value)) {
-        return Py_NewRef(is_among(scalar_types, value) ? (PyObject *)Py_TYPE(value) : value);
+        /* A sequence is here only for its length, and hashing it could fail or run code. */
+        bool is_sequence = PyList_CheckExact(value) || PyTuple_CheckExact(value);
+        bool counts_by_type = is_sequence || is_among(scalar_types, value);
+        return Py_NewRef(counts_by_type ? (PyObject *)Py_TYPE(value) : value);
     }
     PyArrayObject *array = (PyArrayObject *)value;
     int axes = PyArray_NDIM(array), described = with_layout ? axes : 0;
