@@ -14,18 +14,18 @@ from scopeguard._compiler.pipeline import translate
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
-REGION, WRAPPER, STOCK, RISEN = "region", "region, not rewritten", "stock", "stock, risen"
+REGION, WRAPPER, STOCK, WARMED_UP = "region", "region, not rewritten", "stock", "stock, warmed up"
 GLIBC, TCMALLOC, OUT, NUMEXPR = "tuned glibc", "tcmalloc", "out=", "numexpr"
 
 _NEVER_GIVE_BACK = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=68719476736"
-_FORMS = {RISEN: "risen", OUT: "out=", NUMEXPR: "numexpr"}
+_FORMS = {WARMED_UP: "warmed up", OUT: "out=", NUMEXPR: "numexpr"}
 _PRELOADS = {REGION: ["scopeguard.rt"], WRAPPER: ["scopeguard.rt"], NUMEXPR: ["numexpr"]}
 
 
 @functools.cache
 def available():
     """The peers for kernels. tcmalloc is Debian's libtcmalloc-minimal4."""
-    every = (REGION, STOCK, RISEN, GLIBC, TCMALLOC, OUT, NUMEXPR)
+    every = (REGION, STOCK, WARMED_UP, GLIBC, TCMALLOC, OUT, NUMEXPR)
     return [peer for peer in every if peer != TCMALLOC or _tcmalloc()]
 
 

@@ -20,7 +20,7 @@ from benchmarks.regions import kernels, workloads
 
 def prepare(form, name, size, source):
     """The call to measure."""
-    if form == "risen":
+    if form == "warmed up":
         np.empty(30 << 20, dtype=np.uint8)  # once this is freed, glibc keeps smaller blocks
     arguments = kernels.inputs(size)
     if form == "out=":
