@@ -5,7 +5,7 @@ import pytest
 from tests.checker import cases
 
 PLAIN = list(cases.read("returns", "uses", "stores"))
-BY_HAND = list(cases.read("closes"))
+BY_HAND = list(cases.read("closes", "libraries"))
 SCOPED = list(cases.read("scoped"))
 
 

@@ -14,7 +14,7 @@ Slots = frozenset[str]
 KindName = str
 
 # A `buffer` may export memory, and `memory` is known to. A `lazy` value is good for nothing but
-# being run. `work` goes on alongside the code that started it.
+# being run. `work` goes on alongside the code that started it. A `model` is what an ORM has loaded.
 Trait = Literal[
     "archive",
     "array",
@@ -25,6 +25,7 @@ Trait = Literal[
     "lazy",
     "mapping",
     "memory",
+    "model",
     "path",
     "stream",
     "work",
@@ -57,6 +58,8 @@ Role = Literal[
     "makes_mapping",
     "makes_collection",  # whose `add` or `put` keeps the argument
     "makes_absolute_path",
+    "lazy_field",  # of a model: its session loads it at the first read. Only the first row counts
+    "selects",  # a query for the model that is its argument
     "prints",  # to standard output, unless it is given a `file`
     "plain_file",  # it gives an `io` object, whose `__exit__` only calls `close()`
     "only_computes",  # it changes no container

@@ -91,8 +91,8 @@ def closed_places(body: Namespace) -> list[ast.expr]:
 
 
 def has_collected(body: Namespace) -> bool:
-    """Whether it may make a temporary file or folder outside a `with`."""
-    if "tempfile" not in body.module.imported_packages:
+    """Whether it may make a temporary file or folder, or a wrapper, outside a `with`."""
+    if body.module.imported_packages.isdisjoint(("io", "tempfile")):
         return False
     given = (getattr(each, "value", None) for each in body.statements())
     calls = (each for value in given for each in _leading_calls(value))

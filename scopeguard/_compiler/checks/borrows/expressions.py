@@ -82,6 +82,8 @@ def bind(frame: Frame, target: ast.expr, value: Value, node: ast.AST) -> None:
             if loan.kind.attributes.get("*", "attribute") != "attribute":  # a column of a view
                 frame.use(loan, target)
                 return
+            if loan.has("model") and target.attr in loan.kind.attributes:
+                frame.lend((loan,), target)
         if f"sys.{target.attr}" in frame.state.values:
             frame.set(frame.namespace.dotted(target) or "", ())
     places.assign(frame, target, value, node)

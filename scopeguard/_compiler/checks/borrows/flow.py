@@ -58,12 +58,14 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
         return first.join(second)
 
     def transfer(self, step: Step, state: Holdings) -> Holdings:
-        self.state, node = state, step.node
+        self.state, self.new_wrappers, node = state, [], step.node
         self.expects_failure = step.statement in self._meant_to_fail
         self.tolerates_failure = step.statement in self._allowed_to_fail
         match step.action:
             case Action.RUN:
                 self._run(node)
+                if isinstance(node, (ast.Expr, ast.Assign, ast.AnnAssign)):
+                    managers.drop_wrappers(self, self.new_wrappers)
             case Action.ITERATE:
                 self.set(node, evaluate(self, node.iter))
             case Action.SUBJECT:
@@ -93,6 +95,9 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
                 return None
         elif step.action is Action.ADVANCE and not is_true:
             self.set(step.node, ())
+            managers.drop_wrappers(
+                self, (x for x in state.get(step.node) if x.origin is step.node.iter)
+            )
         elif step.action is Action.CATCH and is_true and step.node.type:
             self._doubt_fallbacks()
         if edge.target is self.graph.returned:
@@ -168,7 +173,7 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
             case ast.Return(ast.expr() as value):
                 loans = evaluate(self, value)
                 self.trace.returned += (Handover(each, value, True) for each in loans if each.ended)
-                self.set(node, tuple(each for each in loans if not each.ended))
+                self.set(node, managers.past_wrappers(self, loans))
             case ast.Delete(targets):
                 for target in targets:
                     bind(self, target, (), node)

@@ -50,6 +50,7 @@ class Frame:
         self.tolerates_failure = False
         self.has_collected = False  # whether any expression may make what the collector ends
         self.collected: set[ast.AST] = set()  # the calls that put such a thing in a variable
+        self.new_wrappers: list[Loan] = []  # that the step has made, and the collector would end
         self.captured: dict[str, set[ast.AST]] = {}  # the closures that mention each variable
 
     def set(self, holder: Holder, value: Value) -> None:
@@ -96,8 +97,8 @@ class Frame:
         for loan in value:
             if loan.has("lazy"):
                 self.use(loan, node, guessed=loan.ended is not None)
-            elif loan.ended and loan.has("path"):
-                self.revive(loan)  # the callee may make it again
+            elif loan.ended and (loan.has("path") or "model" in loan.kind.traits):
+                self.revive(loan)  # the callee may make it again, or give it another session
             elif not (self._waits_for(loan) or loan.ended or loan.kind.name == "attribute"):
                 self.trace.lent.append(loan)
 

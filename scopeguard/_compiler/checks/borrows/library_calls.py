@@ -80,6 +80,8 @@ def _is_about(frame: Frame, row: Row, argument: Argument, loan: Loan) -> bool:
         return False
     if row.suffix and not _is_named_with(loan.resource.site, row.suffix):
         return False
+    if loan.kind.guessed and row.trait == "descriptor" and row.owns:
+        return False  # what `open` is given is more often a path
     if not loan.path:
         return row.trait is None or row.trait in loan.kind.traits
     if row.trait == "stream":
@@ -102,6 +104,8 @@ def _follow(frame: Frame, row: Row, call: Invocation, argument: Argument, loan: 
         frame.use(loan, node, loan.kind.guessed or loan.kind.name == "function")
         if loan.ended:
             return ()
+        if loan.tie == "owns" and frame.namespace.dotted(call.function) not in row.names:
+            frame.lend((loan,), node)  # a method of anything, which may well keep the wrapper
     if covers(row.ends, slot) and not (loan.has("path") and loan.resource.is_scoped):
         name = frame.namespace.dotted(call.function) or "this"
         frame.end(loan, node, f"it is passed to `{name.removeprefix('scopeguard.')}`")
@@ -114,8 +118,11 @@ def _follow(frame: Frame, row: Row, call: Invocation, argument: Argument, loan: 
     kind = row.gives or row.opens or "io.file"
     if covers(row.owns, slot) and loan.tie != "needs" and not loan.path:
         owner = loan._replace(kind=frame.kind(kind), origin=node, tie="owns")
-        if owner.kind.collector_ends and loan.resource is STAND_IN and loan.sure:
-            frame.learn(WRAPPED)
+        if owner.kind.collector_ends and loan.sure:
+            if loan.resource is STAND_IN:
+                frame.learn(WRAPPED)
+            else:
+                frame.new_wrappers.append(owner)
         return (owner,)
     if loan.has("path") and (loan.kind.name not in ("path", "folder") or _starts_anew(frame, call)):
         return ()

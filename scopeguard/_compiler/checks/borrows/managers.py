@@ -1,6 +1,7 @@
 """Where resources begin and end: `with` items, and what is opened and closed by hand."""
 
 import ast
+from collections.abc import Iterable
 
 from scopeguard._compiler.checks.borrows import acquisitions, places
 from scopeguard._compiler.checks.borrows.acquisitions import Acquisition
@@ -9,7 +10,9 @@ from scopeguard._compiler.checks.borrows.expressions import bind, evaluate
 from scopeguard._compiler.checks.borrows.frame import RUNNING, Following, Frame
 from scopeguard._compiler.checks.borrows.loans import (
     AWAITED,
+    STAND_IN,
     Hop,
+    Loan,
     Resource,
     Value,
     bare,
@@ -141,6 +144,33 @@ def note_closing(frame: Frame, closed: ast.expr) -> None:
     if kind := acquisitions.by_hand(frame.effects, frame.namespace, closed):
         held = inside(_fresh(frame, kind, closed), *place.path)
         frame.set(place.variable, frame.state.get(place.variable) + held)
+
+
+def drop_wrappers(frame: Frame, loans: Iterable[Loan]) -> None:
+    """The collector closes the stream under a wrapper, if nothing made from that is still held."""
+    for wrapper in filter(_closes_when_collected, loans):
+        held = (loan for value in frame.state.values.values() for loan in value)
+        if not any(loan.resource == wrapper.resource and loan.tie != "is" for loan in held):
+            frame.trace.wrappers.add(wrapper.origin)
+            frame.end(wrapper, wrapper.origin, "the wrapper closes it when it is collected")
+
+
+def past_wrappers(frame: Frame, returned: Value) -> Value:
+    """What is still open at a `return`. The wrappers in local variables are about to be dropped."""
+    scope, values = frame.function.scope, frame.state.values
+    local = (loan for name in values if name in scope.bindings for loan in values[name])
+    ends = {loan.resource: loan.origin for loan in filter(_closes_when_collected, local)}
+    frame.trace.wrappers.update(ends.values())
+    return tuple(
+        loan._replace(ended=ends.get(loan.resource)) if loan.tie == "is" else loan
+        for loan in returned
+        if not loan.ended
+    )
+
+
+def _closes_when_collected(loan: Loan) -> bool:
+    is_ours = loan.sure and not (loan.path or loan.ended or loan.resource is STAND_IN)
+    return is_ours and loan.tie == "owns" and loan.kind.collector_ends
 
 
 def _fresh(frame: Frame, kind: Kind, site: ast.expr) -> Value:

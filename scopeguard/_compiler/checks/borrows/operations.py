@@ -14,7 +14,9 @@ from scopeguard._compiler.checks.borrows.loans import (
     inside,
     through,
 )
+from scopeguard._compiler.checks.borrows.models import loaded_by
 from scopeguard._compiler.checks.borrows.trace import Effect, Work, effect_of_method
+from scopeguard._compiler.library import Kind
 from scopeguard._compiler.syntax.expressions import constant, has_slice, index_parts
 
 _ITERATION = ("__iter__", "__next__", "__aiter__", "__anext__")
@@ -71,10 +73,24 @@ def _operate_on(frame: Frame, loan: Loan, method: str, node: ast.AST) -> Value:
         if loan.ended:
             return ()
     given = kind.gives.get(method, "data")
+    if "model" in frame.kind(given.strip("[]")).traits:
+        return _load(frame, loan, given, node)
     result = frame.made((loan,), given, node) if given != "data" else ()
     if loan.has("path") and given.startswith("["):  # a listing is lazy too
         result += frame.made((loan,), "iterator", node)
     return result
+
+
+def _load(frame: Frame, loan: Loan, given: str, node: ast.AST) -> Value:
+    """It is a guess that a field is not loaded yet: the session may have had the object already."""
+    kind: Kind | None = loan.kind
+    if not loan.has("model"):  # a session, which connects again if it has been closed
+        asked = frame.kind(given.strip("[]"))
+        kind = None if loan.ended else loaded_by(frame.namespace, node, asked)
+    elif loan.ended:
+        return ()  # and so does a query
+    value = (loan.derive(kind, node, guessed=True),) if kind else ()
+    return inside(value, ITEM) if given.startswith("[") else value
 
 
 def call_value(frame: Frame, value: Value, node: ast.AST) -> Value:
@@ -141,6 +157,8 @@ def elements(frame: Frame, value: Value, node: ast.AST) -> Value:
             frame.use(loan, node, loan.kind.is_guess("__iter__"))
             if "__next__" in loan.kind.gives and not loan.ended:
                 result += frame.made((loan,), loan.kind.gives["__next__"], node)
+        elif loan.has("model"):
+            result += _load(frame, loan, loan.kind.name, node)
         elif is_iterated_through(frame, loan):
             frame.use(loan, node)
     return result

@@ -57,6 +57,7 @@ def assign(frame: Frame, target: ast.expr, value: Value, node: ast.AST) -> None:
     """Replace what a variable, attribute or item holds."""
     place = place_of(frame, target, bool(value))
     if place is None:
+        _put_out_of_sight(frame, value, node)
         return
     forget_premises(frame, place.variable)
     if not place.path and (closures := frame.captured.get(place.variable)):
@@ -71,6 +72,13 @@ def keep(frame: Frame, holder: ast.expr, value: Value, node: ast.AST) -> None:
     """Add to what an object holds. The loans' paths start from that object."""
     if value and (place := place_of(frame, holder, adding=True)):
         _put(frame, place, value, node, holder)
+    else:
+        _put_out_of_sight(frame, value, node)
+
+
+def _put_out_of_sight(frame: Frame, value: Value, node: ast.AST) -> None:
+    """A wrapper that goes there is not collected."""
+    frame.lend(tuple(loan for loan in value if loan.tie == "owns"), node)
 
 
 def keep_globally(frame: Frame, value: Value, node: ast.AST, keeper: str) -> None:
@@ -134,6 +142,9 @@ def callers_variable(frame: Frame, variable: str) -> str | None:
     bindings = function.scope.lookup(variable)
     if is_shared(function, variable) or is_imported(function, variable):
         return variable
+    signature = getattr(function.node, "args", None)
+    if signature and any(each.node in (signature.vararg, signature.kwarg) for each in bindings):
+        return None  # each call has a new one
     if all(each.kind == "parameter" or isinstance(each.node, ast.AugAssign) for each in bindings):
         return variable
     for binding in bindings[:2]:

@@ -59,6 +59,7 @@ class LoanTrace:
     left_running: list[Loan] = field(default_factory=list)
     work: dict[ast.AST, Work] = field(default_factory=dict)  # by the origin of its loans
     blocks: dict[Resource, ast.withitem] = field(default_factory=dict)  # that end each
+    wrappers: set[ast.AST] = field(default_factory=set)  # which end a stream when collected
     # Pairs of a variable and a resource that it holds.
     put_to_work: set[tuple[str, Resource]] = field(default_factory=set)
     taken_out: set[tuple[str | None, Resource]] = field(default_factory=set)
@@ -69,6 +70,19 @@ class LoanTrace:
 
     def is_free(self, loan: Loan) -> bool:
         return loan.tie != "is" and (loan.resource in self.freed or loan.origin in self.freed)
+
+    def passed_on(self, resource: Resource) -> list[Loan]:
+        """Its loans that other code may hold."""
+        loans = [*self.lent, *self.yielded, *(each.loan for each in self.returned)]
+        loans += (each.loan for each in self.stores)
+        return [each for each in loans if each.resource == resource]
+
+    def may_keep_wrapper(self, loan: Loan) -> bool:
+        """Whether the wrapper whose collection ended a loan was detached, or went out of sight."""
+        if loan.ended not in self.wrappers:
+            return False
+        is_kept = any(each.tie != "is" for each in self.passed_on(loan.resource))
+        return is_kept or loan.ended in self.freed
 
     def lasting_stores(self) -> list[LoanStore]:
         gone = self.taken_out

@@ -7,6 +7,7 @@ from scopeguard._compiler.checks.borrows import places, wording
 from scopeguard._compiler.checks.borrows.classes import is_needed_after_construction
 from scopeguard._compiler.checks.borrows.flow import BorrowFlow
 from scopeguard._compiler.checks.borrows.loans import Loan, Resource
+from scopeguard._compiler.checks.borrows.models import is_loaded_by_caller
 from scopeguard._compiler.checks.borrows.trace import Handover, LoanStore, LoanUse
 from scopeguard._compiler.reports import Diagnostic
 from scopeguard._compiler.semantic.graph import Action
@@ -46,10 +47,17 @@ class _Judge:
         }
         self._holders = {store.variable for store in flow.trace.stores}
 
+    def _was_used(self, resource: Resource) -> bool:
+        return resource in self.used or resource in self._lent
+
     def is_too_late(self, use: LoanUse) -> bool:
         loan, end = use.loan, use.loan.ended
         if not end or self._trace.is_free(loan) or (use.once and loan.resource in self.used):
             return False
+        if self._trace.may_keep_wrapper(loan):
+            return False
+        if "model" in loan.kind.traits:
+            return not self._was_used(loan.resource)
         if not isinstance(end, ast.Call):
             return True
         # Code that closes by hand often reopens under a condition that we cannot read.
@@ -65,9 +73,12 @@ class _Judge:
         loan, node, ended_before = handover
         if not loan.ended or loan.is_collected:
             # A folder in which nothing was done may have been made only for its name.
-            is_used = loan.resource in self.used or loan.resource in self._lent
-            gone = loan._replace(ended=loan.resource.site, guessed=not is_used)
+            gone = loan._replace(
+                ended=loan.resource.site, guessed=not self._was_used(loan.resource)
+            )
             return gone if self._outlives_its_object(loan) else None
+        if self._trace.may_keep_wrapper(loan):
+            return None
         is_late = ended_before and not isinstance(loan.ended, ast.withitem)
         if is_late and (loan.tie != "needs" or loan.has("path")):
             return None  # what is closed by hand is returned on purpose
@@ -84,9 +95,7 @@ class _Judge:
         trace, site = self._trace, loan.resource.site
         if loan.kind.name not in ("path", "folder") or loan.tie != "needs":
             return False
-        held = [*trace.lent, *trace.yielded, *(each.loan for each in trace.returned)]
-        held += (each.loan for each in trace.stores)
-        if any(each.resource == loan.resource and each.tie == "is" for each in held):
+        if any(each.tie == "is" for each in trace.passed_on(loan.resource)):
             return False
         function = self._flow.function
         inner = (each for each in ast.walk(function.node) if each is not function.node)
@@ -100,7 +109,9 @@ class _Judge:
             return resource not in self._trace.freed
         if self._trace.is_free(loan):
             return False
-        is_used = resource in self.used or resource in self._lent
+        is_used = self._was_used(resource)
+        if "model" in kind.traits:  # it is usually right to hand one on
+            return not is_used and is_loaded_by_caller(self._flow.function, kind)
         match kind.useful_ended:
             case "always":
                 return False

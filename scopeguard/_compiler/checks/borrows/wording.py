@@ -2,10 +2,13 @@
 
 import ast
 
+from scopeguard._compiler.checks.borrows.acquisitions import opened_by
 from scopeguard._compiler.checks.borrows.loans import Loan
 from scopeguard._compiler.checks.borrows.trace import Work
 from scopeguard._compiler.reports import Diagnostic, Label
+from scopeguard._compiler.semantic.declarations import manager_of
 from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.semantic.namespaces import namespace_of
 
 _LONGEST_NAME = 40
 _HOLDERS = {
@@ -20,6 +23,7 @@ _TAKE_DATA = {
     "coroutine": "await it inside the block",
     "multiprocessing.AsyncResult": "call `get()` on it inside the block",
     "scopeguard.row": "take its fields inside the block",
+    "model": "load the relationship in the query, or read it inside the block",
     "callable": "read the data inside the block, and capture that",
     "array": "copy it inside the block, with `.copy()`",
     "memory": "copy the data out inside the block",
@@ -80,6 +84,8 @@ def used_after(module: Module, loan: Loan, node: ast.AST) -> Diagnostic:
         fix += ", or make a list there"
     elif loan.has("memory") and loan.tie == "needs":
         fix += ", or make a copy there"
+    elif loan.has("model"):
+        fix += ", or load the relationship in the query"
     return _diagnostic(module, "SG106", loan, node, fault, fix)
 
 
@@ -87,11 +93,17 @@ def _diagnostic(
     module: Module, code: str, loan: Loan, node: ast.AST, fault: str, fix: str
 ) -> Diagnostic:
     end, location = loan.ended, module.location(node)
-    name, label = _name(loan), f"{_ended(loan)} here"
+    name, label = _name(module, loan), f"{_ended(loan)} here"
     if isinstance(end, ast.withitem):
-        end, label = end.optional_vars or _manager(end), f"{_ended(loan)} when this block ends"
+        end, label = (
+            end.optional_vars or manager_of(namespace_of(module, end), end),
+            f"{_ended(loan)} when this block ends",
+        )
     elif loan.is_collected:
         label = f"{_ended(loan)} as soon as nothing refers to this object"
+    elif isinstance(end, ast.Call) and _makes_wrapper(module, end):
+        label = "closed when this wrapper is collected"
+        fix = "call `detach()` on the wrapper when you have finished with it"
     labels = [Label(module.location(end or node), label)]
     if loan.origin is not loan.resource.site and hasattr(loan.origin, "lineno"):
         origin = module.location(loan.origin)
@@ -109,12 +121,21 @@ def _diagnostic(
     )
 
 
-def _name(loan: Loan) -> str:
+def _makes_wrapper(module: Module, call: ast.Call) -> bool:
+    kind = opened_by(namespace_of(module, call), call)
+    return kind is not None and kind.collector_ends
+
+
+def _name(module: Module, loan: Loan) -> str:
     """What the code calls the resource where it ends."""
     named: ast.expr | None = None
     match loan.ended:
         case ast.withitem(_, target) as item:
-            named = _manager(item) if isinstance(target, ast.Tuple | None) else target
+            named = (
+                manager_of(namespace_of(module, item), item)
+                if isinstance(target, ast.Tuple | None)
+                else target
+            )
         case ast.Call() as call if loan.is_collected:
             named = call
         case ast.Call(ast.Attribute(receiver), []):
@@ -122,13 +143,6 @@ def _name(loan: Loan) -> str:
         case ast.Call(_, [ast.Name() as only]):
             named = only
     return (_quoted(named) if named else None) or "the resource"
-
-
-def _manager(item: ast.withitem) -> ast.expr:
-    match item.context_expr:
-        case ast.Call(ast.Name("scoped") | ast.Attribute(attr="scoped"), [value, *_]):
-            return value
-    return item.context_expr
 
 
 def _quoted(expression: ast.expr) -> str | None:
