@@ -12,14 +12,8 @@ from contextlib import contextmanager
 from types import CodeType
 
 from scopeguard._compiler import limits
-from scopeguard._compiler.backend.hiding import (
-    find_wrappers,
-    hide,
-    put_raises_last,
-    restore_decorator,
-)
+from scopeguard._compiler.backend.hiding import disguise
 from scopeguard._compiler.backend.plan import AS_WRITTEN, LayoutError, Plan
-from scopeguard._compiler.backend.relocate import relocate
 from scopeguard._compiler.backend.source_map import SourceMap
 from scopeguard._compiler.backend.wraps import wrap_tree, wraps_to_edits
 from scopeguard._compiler.checks.diagnose import diagnose
@@ -94,37 +88,27 @@ class Translation:
             with _warnings_given_already():
                 tree = self.generated.parse()
         if self.generated is not self.source:
-            hideable = find_wrappers(tree, self.source_map)
-            relocate(tree, self.source_map)
-            for function, wrappers in hideable:
-                restore_decorator(function, wrappers)
-                if hides_cleanup:
-                    hide(function, wrappers, self._runtime)
-            put_raises_last(tree)
+            disguise(tree, self.source_map, self._runtime, hides_cleanup=hides_cleanup)
         return tree
 
     def code(
         self, optimize: int = -1, *, finish: Callable[[ast.Module], None] | None = None
     ) -> CodeType:
         """`finish` may change the tree before Python compiles it."""
-        try:
-            return self._compile(optimize, finish, hides_cleanup=True)
-        except ValueError as error:
-            # See hiding.py. Exact coverage is worth less than the module.
-            if "Invalid CFG" not in str(error):
-                raise
-        return self._compile(optimize, finish, hides_cleanup=False)
 
-    def _compile(
-        self, optimize: int, finish: Callable[[ast.Module], None] | None, *, hides_cleanup: bool
-    ) -> CodeType:
-        program: str | ast.Module = self.text
-        if finish or not self.declined:
-            program = self.tree(hides_cleanup=hides_cleanup)
-            if finish:
-                finish(program)
-        with limits.room_to_recurse(self._depth):
+        def compiled(*, hides_cleanup: bool) -> CodeType:
+            program: str | ast.Module = self.text
+            if finish or not self.declined:
+                program = self.tree(hides_cleanup=hides_cleanup)
+                if finish:
+                    finish(program)
             return compile(program, self.source.path, "exec", dont_inherit=True, optimize=optimize)
+
+        with limits.room_to_recurse(self._depth):
+            try:
+                return compiled(hides_cleanup=True)
+            except ValueError:  # see hiding.py: exact coverage is worth less than the module
+                return compiled(hides_cleanup=False)
 
     def _carry_out(self, plan: Plan) -> None:
         # Importing libcst takes longer than most modules take to rewrite.

@@ -17,16 +17,23 @@ from scopeguard._compiler.analysis.noraise.functions import (
     is_bare_function,
     is_defined_before,
 )
-from scopeguard._compiler.analysis.variables import has_two_spellings
+from scopeguard._compiler.analysis.noraise.local_types import is_bound_only_by
+from scopeguard._compiler.semantic.declarations import AFFINE, declared_terminal
 from scopeguard._compiler.semantic.module import Function, Module
 from scopeguard._compiler.semantic.namespaces import Namespace, body_of, namespace_of
 from scopeguard._compiler.semantic.origins import origins, sole_sources
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import callee_of, has_role
-from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS, LOOPS, own_statements
+from scopeguard._compiler.syntax.expressions import arguments_of
+from scopeguard._compiler.syntax.statements import (
+    DEFINITIONS,
+    FUNCTIONS,
+    LOOPS,
+    is_none,
+    own_statements,
+)
 
 SCOPED = "scopeguard.scoped"
-AFFINE = "scopeguard.affine"
 With = ast.With | ast.AsyncWith
 
 _BINARY_MODE = re.compile(r"[rwxa+]*b[rwxa+]*")
@@ -74,16 +81,13 @@ def marked_items(module: Module, statement: With, marker: str) -> list[ast.withi
 
 def acquisition(call: ast.Call, target: ast.expr | None) -> ScopedCall | None:
     """The parts of a call to `scoped`, unless it unpacks them or gives them out of order."""
-    arguments = [*call.args, *(each.value for each in call.keywords)]
+    arguments = arguments_of(call)
     expected = ["value", "terminal"][len(call.args) : len(arguments)]
     is_plain = not any(isinstance(each, ast.Starred) for each in arguments)
     if not is_plain or not 1 <= len(arguments) <= 2 or [k.arg for k in call.keywords] != expected:
         return None
-    value, terminal = (*arguments, None)[:2]
-    assert value is not None
-    if isinstance(terminal, ast.Constant) and terminal.value is None:
-        terminal = None
-    return ScopedCall(call, value, terminal, target)
+    terminal = next((each for each in arguments[1:] if not is_none(each)), None)
+    return ScopedCall(call, arguments[0], terminal, target)
 
 
 def is_surely_callable(module: Module, terminal: ast.expr) -> bool:
@@ -114,7 +118,8 @@ def evidence(module: Module, value: ast.expr) -> Evidence | None:
             continue
         if isinstance(callee.node, FUNCTIONS) and AFFINE in callee.decorators:
             return AffineGenerator(callee.node)
-        if isinstance(callee.node, ast.ClassDef) and (method := _declared_terminal(callee)):
+        method = declared_terminal(callee) or ""
+        if isinstance(callee.node, ast.ClassDef) and _can_follow_a_dot(method):
             is_constructed = node is call and definition_of(module, named) is callee.node
             return AffineClass(callee.node, method, is_constructed)
     return None
@@ -127,22 +132,6 @@ def imported_function(module: Module, value: ast.expr) -> ImportedFunction | Non
         return None
     name = dotted.rpartition(".")[2]
     return None if name.lstrip("_")[:1].isupper() else ImportedFunction(name)
-
-
-def own_terminal(module: Module, definition: ast.AST) -> str | None:
-    """The method that `@affine` names on this very class."""
-    for decorator in getattr(definition, "decorator_list", ()):
-        match decorator:
-            case ast.Call(marker, [ast.Constant(str(name))]) if module.qualified(marker) == AFFINE:
-                return name
-            case _ if module.qualified(decorator) == AFFINE:
-                return "close"
-    return None
-
-
-def _declared_terminal(cls: Namespace) -> str | None:
-    name = next(filter(None, (own_terminal(each.module, each.node) for each in cls.lineage)), "")
-    return name if _can_follow_a_dot(name) else None
 
 
 def _can_follow_a_dot(name: str) -> bool:
@@ -210,13 +199,7 @@ def keeps_its_value(module: Module, scope: With, target: ast.expr | None) -> boo
 @summary([])
 def _binding_places(function: Namespace, name: str) -> list[tuple[int, int]]:
     """Where the statements that bind a local begin. Empty if anything else can bind it."""
-    bindings = function.scope.bindings.get(name, [])
-    if has_two_spellings(function, name) or any(
-        each.scope is not function.scope
-        or isinstance(each.node, ast.NamedExpr)  # perhaps in a generator that the body runs
-        for each in bindings
-    ):
-        return []
+    bindings = function.scope.bindings[name] if is_bound_only_by(function, name) else []
     return sorted((vars(each.node)["lineno"], vars(each.node)["col_offset"]) for each in bindings)
 
 

@@ -31,7 +31,7 @@ class Code(NamedTuple):
     text: str
     slots: Mapping[str, Slot]
     anchor: TextSpan  # where tracebacks and coverage place the new text
-    cleanup: Cleanup | None = None
+    cleanup: Cleanup | None
 
     def originals(self) -> Iterator[ast.expr | ast.stmt]:
         """The user's expressions and statements in its holes, at any depth."""
@@ -40,7 +40,9 @@ class Code(NamedTuple):
                 yield from each.originals() if isinstance(each, Code) else [each]
 
 
-def format_code(template: str, holes: Mapping[str, Hole], anchor: TextSpan) -> Code:
+def format_code(
+    template: str, holes: Mapping[str, Hole], anchor: TextSpan, cleanup: Cleanup | None
+) -> Code:
     slots: dict[str, Slot] = {}
     lines = []
     for parts in _split(template):
@@ -55,7 +57,7 @@ def format_code(template: str, holes: Mapping[str, Hole], anchor: TextSpan) -> C
                 line += marker
         if line.strip():
             lines.append(line)
-    return Code("\n".join(lines), slots, anchor)
+    return Code("\n".join(lines), slots, anchor, cleanup)
 
 
 @lru_cache(maxsize=512)

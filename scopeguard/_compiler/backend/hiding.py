@@ -14,11 +14,12 @@ It is hidden unless a terminal really waits: a suspended frame needs a line, for
 import ast
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, blocks_inside
+from scopeguard._compiler.backend.relocate import relocate
 from scopeguard._compiler.backend.source_map import Cleanup, SourceMap
 from scopeguard._compiler.backend.tail_returns import return_at_tails
+from scopeguard._compiler.semantic.module import Function
 from scopeguard._compiler.syntax.statements import (
     DEFINITIONS,
     FUNCTIONS,
@@ -27,7 +28,6 @@ from scopeguard._compiler.syntax.statements import (
     suites,
 )
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Wrapper = ast.Try | ast.With | ast.AsyncWith
 Wrappers = dict[ast.stmt, Cleanup]
 # A debug build asserts that it never repeats a block.
@@ -47,29 +47,25 @@ finally:
 """
 
 
-class Hideable(NamedTuple):
-    function: Function
-    wrappers: Wrappers
+def disguise(tree: ast.Module, source_map: SourceMap, runtime: str, *, hides_cleanup: bool) -> None:
+    """Make generated code pass for its source. What the codemod wrote is the user's own by now."""
+    statements, generated = _all_statements(tree), source_map.generated
+    marks: Wrappers = {
+        each: mark
+        for each in statements
+        if isinstance(each, Wrapper)
+        and (mark := source_map.segment_at(generated.span(each).start).cleanup)
+    }
+    relocate(tree, source_map)
+    for function in (each for each in statements if isinstance(each, FUNCTIONS)):
+        if wrappers := {s: marks[s] for s in own_statements(function.body) if s in marks}:
+            _restore_decorator(function, wrappers)
+            if hides_cleanup and not _WOULD_ABORT:
+                _hide(function, wrappers, runtime)
+    _put_raises_last(tree)
 
 
-def find_wrappers(tree: ast.Module, source_map: SourceMap) -> list[Hideable]:
-    """Takes the tree before it is relocated. What the codemod wrote is the user's own by now."""
-
-    found = []
-    for holder in _all_statements(tree):
-        if isinstance(holder, FUNCTIONS):
-            marks = (
-                (each, source_map.segment_at(source_map.generated.span(each).start).cleanup)
-                for each in own_statements(holder.body)
-                if isinstance(each, Wrapper)
-            )
-            wrappers: Wrappers = {wrapper: mark for wrapper, mark in marks if mark}
-            if wrappers:
-                found.append(Hideable(holder, wrappers))
-    return found
-
-
-def put_raises_last(tree: ast.Module) -> None:
+def _put_raises_last(tree: ast.Module) -> None:
     """From 3.14, coverage reads on past a `raise` that shares a line with its `if`.
 
     It would then count the line after a scope as run, so that `raise` moves to an `else`.
@@ -89,8 +85,8 @@ def _all_statements(tree: ast.Module) -> list[ast.stmt]:
     return statements
 
 
-def restore_decorator(function: Function, wrappers: Wrappers) -> None:
-    """Takes the tree after it is relocated, where a `@region` is a wrapper above its function.
+def _restore_decorator(function: Function, wrappers: Wrappers) -> None:
+    """A `@region` has become a wrapper whose line is above its function.
 
     A decorator that does nothing still runs its line, and sets `co_firstlineno`.
     """
@@ -101,26 +97,15 @@ def restore_decorator(function: Function, wrappers: Wrappers) -> None:
         function.decorator_list.insert(above, identity)
 
 
-def hide(function: Function, wrappers: Wrappers, runtime: str) -> None:
-    if _WOULD_ABORT or not wrappers:
-        return
-    if blocks_inside(function) + _depth(function.body, wrappers) > MAX_BLOCKS:
+def _hide(function: Function, wrappers: Wrappers, runtime: str) -> None:
+    added = {each: 2 if isinstance(each, ast.AsyncWith) else 1 for each in wrappers}
+    if blocks_inside(function, added) > MAX_BLOCKS:
         return
     return_at_tails(function.body, wrappers)
     inner = (each for each in own_statements(function.body) if not isinstance(each, DEFINITIONS))
     for holder in [function, *inner]:
         for suite in suites(holder):
             suite[:] = _hidden(suite, wrappers, function, runtime)
-
-
-def _depth(suite: list[ast.stmt], wrappers: Wrappers) -> int:
-    """The most blocks that hiding adds to any code: one for a wrapper, or two if it waits."""
-    pending = [(statement, 0) for statement in suite]
-    for statement, depth in pending:
-        inner = (child for each in suites(statement) for child in each)
-        added = (statement in wrappers) * (1 + isinstance(statement, ast.AsyncWith))
-        pending += ((child, depth + added) for child in inner)
-    return max(depth for _, depth in pending)
 
 
 def _hidden(

@@ -5,13 +5,13 @@ on one libcst tree. Edits nest as the code does. Of two for the same code, the e
 """
 
 import ast
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, NO_ROOM, blocks_around, blocks_inside
 from scopeguard._compiler.backend.code import Code, Hole, format_code
 from scopeguard._compiler.backend.names import Names
-from scopeguard._compiler.backend.room import Room
 from scopeguard._compiler.backend.source_map import Cleanup
 from scopeguard._compiler.reports import Decision, SiteKind
 from scopeguard._compiler.semantic.module import Module
@@ -62,7 +62,7 @@ class Plan:
         self.uses_runtime = False
         self.consumed: set[ast.AST] = set()  # the parts of markers that the output no longer has
         self.never_wrapped: set[ast.expr] = set()  # an edit has given these another meaning
-        self._room = Room(module.tree)
+        self._added_blocks: Counter[ast.stmt] = Counter()
 
     @property
     def only_wraps(self) -> bool:
@@ -83,12 +83,7 @@ class Plan:
         """
         self.uses_runtime |= "{rt}" in template
         holes["rt"] = self.names.runtime
-        return format_code(template, holes, self._anchor(at))._replace(cleanup=cleanup)
-
-    def join(self, separator: str, parts: Iterable[Code | ast.expr], at: ast.AST) -> Code:
-        holes = {f"part{number}": part for number, part in enumerate(parts)}
-        template = separator.join(f"{{{name}}}" for name in holes)
-        return format_code(template, holes, self._anchor(at))
+        return format_code(template, holes, self._anchor(at), cleanup)
 
     def _anchor(self, at: ast.AST) -> TextSpan:
         source = self.module.source
@@ -145,16 +140,19 @@ class Plan:
         """
         return self.names.fresh(hint, near, holds_value=holds_value)
 
-    def claim(self, statement: ast.stmt, *, blocks: int, temporaries: bool = True) -> str | None:
+    def claim(self, statement: ast.stmt, *, blocks: int) -> str | None:
         """Make room for a rewrite, or say why there is none.
 
         `blocks` is how many more the deepest code in `statement` will be inside. For a `def`,
         both the blocks and the temporaries go into its body.
         """
-        if temporaries and (reason := self.names.why_no_temporaries(statement)):
+        if reason := self.names.why_no_temporaries(statement):
             return reason
-        if not self._room.take(statement, blocks):
-            return "the rewrite would pass CPython's limit of about 20 nested blocks"
+        added = self._added_blocks
+        deepest = blocks_around(self.module, statement, added) + blocks_inside(statement, added)
+        if blocks and deepest + blocks > MAX_BLOCKS:
+            return NO_ROOM
+        added[statement] += blocks
         return None
 
     def decide(

@@ -1,26 +1,19 @@
 """Moves the nodes of generated code to the user's own lines and columns."""
 
 import ast
+from itertools import chain
 from typing import Any
 
 from scopeguard._compiler.backend.source_map import SourceMap
-from scopeguard._compiler.syntax.index import CHILD_FIELDS
+from scopeguard._compiler.syntax.index import Index
 from scopeguard._compiler.syntax.source import TextSpan
 from scopeguard._compiler.syntax.statements import COMPOUND
 
 
 def relocate(tree: ast.Module, source_map: SourceMap) -> None:
     copied = _copied_lines(source_map)
-    nodes: list[Any] = [tree]
-    for node in nodes:
-        for field in CHILD_FIELDS[type(node)]:
-            value = getattr(node, field)
-            if type(value) is list:
-                nodes += [child for child in value if isinstance(child, ast.AST)]
-            elif isinstance(value, ast.AST):
-                nodes.append(value)
-        if not node._attributes:
-            continue
+    placed = (nodes for kind, nodes in Index(tree).by_type.items() if kind._attributes)
+    for node in chain.from_iterable(placed):
         first, last = copied.get(node.lineno), copied.get(node.end_lineno)
         if first and last:
             start = first[0], node.col_offset + first[1]

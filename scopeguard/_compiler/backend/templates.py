@@ -10,7 +10,7 @@ from scopeguard._compiler.backend.code import Code, Slot
 
 # Comments and blank lines stand among the statements, so that edits can go around them.
 Line = cst.BaseStatement | cst.EmptyLine
-# These hold no hole and no mask, so a visit need not enter them.
+# Nothing inside these is a hole or a mask, so a visit need not enter them.
 LEAVES = (
     cst.BaseParenthesizableWhitespace,
     cst.TrailingWhitespace,
@@ -79,23 +79,11 @@ class Filler(PlainTransformer):
 def _parse(text: str, holes: tuple[str, ...]) -> tuple[cst.Module, set[cst.CSTNode]]:
     """The template, and its nodes that are or hold a hole."""
     template = cst.parse_module(text + "\n")
-    finder = _HoleFinder(holes)
-    if holes:
-        template.visit(finder)
-    return template, finder.holders
+    return template, _holders(template, holes)
 
 
-class _HoleFinder(PlainTransformer):
-    def __init__(self, holes: tuple[str, ...]) -> None:
-        self._holes = holes
-        self._path: list[cst.CSTNode] = []
-        self.holders: set[cst.CSTNode] = set()
-
-    def on_visit(self, node: cst.CSTNode) -> bool:
-        self._path.append(node)
-        if isinstance(node, cst.Name) and node.value in self._holes:
-            self.holders.update(self._path)
-        return not isinstance(node, LEAVES)
-
-    def on_leave(self, original_node: cst.CSTNode, updated_node: Any) -> Any:
-        return self._path.pop()
+def _holders(node: cst.CSTNode, holes: tuple[str, ...]) -> set[cst.CSTNode]:
+    if isinstance(node, LEAVES):
+        return {node} if isinstance(node, cst.Name) and node.value in holes else set()
+    found = {holder for child in node.children for holder in _holders(child, holes)}
+    return found and found | {node}

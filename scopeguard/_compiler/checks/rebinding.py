@@ -11,7 +11,8 @@ from scopeguard._compiler.reports import Diagnostic, Label
 from scopeguard._compiler.semantic.bindings import Binding, target_names
 from scopeguard._compiler.semantic.declarations import scoped_arguments
 from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.semantic.namespaces import namespace_of
+from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
+from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import class_of
 
 _IN_PLACE = re.compile(r"__i(add|sub|mul|matmul|truediv|floordiv|mod|pow|[lr]shift|and|x?or)__")
@@ -21,10 +22,11 @@ _OTHER_SCOPES = (ast.stmt, ast.comprehension, ast.Lambda)
 def rebinding_diagnostics(module: Module) -> Iterator[Diagnostic]:
     borrows: dict[ast.AST, dict[str, ast.Name]] = {}
     variables = {}
-    blocks: list[ast.With | ast.AsyncWith] = [*module.nodes(ast.With), *module.nodes(ast.AsyncWith)]
-    for statement in blocks:
+    for statement in (each for scope in module.scopes.values() for each in scope.withs):
         for item in marked_items(module, statement, SCOPED):
             for name in target_names(item.optional_vars) if item.optional_vars else ():
+                if name is not item.optional_vars and not _is_read(module, name):
+                    continue  # the `_` of `as (file, _, _)`
                 borrows.setdefault(statement, {}).setdefault(name.id, name)
                 variables[module.scope_of(name).owner(name.id), name.id] = True
     for owner, variable in variables:
@@ -38,6 +40,16 @@ def rebinding_diagnostics(module: Module) -> Iterator[Diagnostic]:
                 updates = isinstance(binding.node, ast.AugAssign)
                 if borrow and not (updates and _may_update_in_place(module, borrow)):
                     yield _rebound(module, borrow, target, binding.kind == "deletion")
+
+
+def _is_read(module: Module, name: ast.Name) -> bool:
+    return name.id in _names_read(namespace_of(module, name).owner(name.id))
+
+
+@summary(frozenset())
+def _names_read(body: Namespace) -> frozenset[str]:
+    names = (node for node in ast.walk(body.node) if isinstance(node, ast.Name))
+    return frozenset(name.id for name in names if isinstance(name.ctx, ast.Load))
 
 
 def _precedes(module: Module, first: ast.AST, second: ast.AST) -> bool:

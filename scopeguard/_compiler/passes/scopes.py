@@ -5,6 +5,7 @@ This file picks the form and gives the reason; `scopes_forms` writes it.
 """
 
 import ast
+from enum import Enum
 from itertools import groupby
 from typing import NamedTuple
 
@@ -20,42 +21,37 @@ from scopeguard._compiler.analysis.scopes import (
     With,
 )
 from scopeguard._compiler.backend.code import Hole
-from scopeguard._compiler.backend.plan import AS_WRITTEN, Plan
+from scopeguard._compiler.backend.plan import Plan
 from scopeguard._compiler.passes.scopes_forms import ScopeWriter, SharedNames, plain_with
 
-STRAIGHT_LINE = "straight-line"
-INLINE = "inline try/finally"
-REAL_WITH = "left as `with scoped(...)`"
+
+class ScopeForm(Enum):
+    STRAIGHT_LINE = "straight-line"
+    INLINE = "inline try/finally"
+    REAL_WITH = "left as `with scoped(...)`"
 
 
 class _FormChoice(NamedTuple):
     acquired: ScopedCall
     evidence: Evidence | None
-    outcome: str
+    form: ScopeForm
     reason: str
-    advice: str = ""
     cause: ast.AST | None = None
 
 
 def lower_scopes(plan: Plan) -> None:
     module = plan.module
-    calls = [call for call in module.nodes(ast.Call) if module.may_be(call.func, scopes.SCOPED)]
-    acquisitions = {call: found for call in calls if (found := _acquisition(plan, call))}
-    holders = (module.parent(module.parent(call)) for call in acquisitions)
+    chosen: dict[With, dict[ast.withitem, _FormChoice]] = {}
+    for call in module.nodes(ast.Call):
+        if module.may_be(call.func, scopes.SCOPED) and (acquired := _acquisition(plan, call)):
+            item = module.parent(call)
+            statement = module.parent(item)
+            assert isinstance(item, ast.withitem) and isinstance(statement, With)
+            if choice := _choose(plan, statement, acquired):
+                chosen.setdefault(statement, {})[item] = choice
     names = SharedNames(plan)
-    for statement in dict.fromkeys(holders):
-        assert isinstance(statement, With)
-        choices = {
-            item: _choose(plan, statement, acquisitions[item.context_expr])
-            for item in statement.items
-            if isinstance(item.context_expr, ast.Call) and item.context_expr in acquisitions
-        }
-        for item, choice in list(choices.items()):
-            if choice.outcome in (REAL_WITH, AS_WRITTEN):
-                _report(plan, choice)
-                del choices[item]
-        if choices:
-            _lower_statement(plan, names, statement, choices)
+    for statement, choices in chosen.items():
+        _lower_statement(plan, names, statement, choices)
 
 
 def _acquisition(plan: Plan, call: ast.Call) -> ScopedCall | None:
@@ -63,31 +59,34 @@ def _acquisition(plan: Plan, call: ast.Call) -> ScopedCall | None:
     item = plan.module.parent(call)
     if plan.module.qualified(call.func) != scopes.SCOPED:
         reason = "another binding, or a later `import *`, may give the name another meaning"
-        plan.decline(
-            "scope", call, reason, "bind it once, by an import that follows any `import *`"
-        )
+        advice = "bind it once, by an import that follows any `import *`"
     elif not isinstance(item, ast.withitem):
         reason = "it is not an item of a `with` statement"
-        plan.decline("scope", call, reason, "write `with scoped(...)`")
+        advice = "write `with scoped(...)`"
     elif acquired := scopes.acquisition(call, item.optional_vars):
         return acquired
     else:
         reason = "its arguments are not plainly a value and then a terminal"
-        plan.decline("scope", call, reason, "write `scoped(value)` or `scoped(value, terminal)`")
+        advice = "write `scoped(value)` or `scoped(value, terminal)`"
+    plan.decline("scope", call, reason, advice)
     return None
 
 
-def _choose(plan: Plan, statement: With, acquired: ScopedCall) -> _FormChoice:
+def _choose(plan: Plan, statement: With, acquired: ScopedCall) -> _FormChoice | None:
+    """Where the item stays as it is, reports that."""
     evidence = None if acquired.terminal else _usable_evidence(plan, statement, acquired)
-    value = quote(plan.module, acquired.value)
+    call, value = acquired.call, quote(plan.module, acquired.value)
     if not acquired.terminal and not evidence:
         reason = f"{value} may be a lock, and only `with` is atomic against Ctrl-C"
         advice = "if it needs no `__enter__` and is not a lock, write `scoped(value, terminal)`"
-        return _FormChoice(acquired, None, REAL_WITH, reason, advice)
+        kept = ScopeForm.REAL_WITH.value
+        plan.decide("scope", call, kept, reason, lowered=False, advice=advice, is_settled=True)
+        return None
     if scopes.is_retyped(plan.module, acquired.target):
         reason = "another `with` binds the name to another type, which mypy allows only there"
-        return _FormChoice(acquired, None, AS_WRITTEN, reason, "give this one a name of its own")
-    inline = _FormChoice(acquired, evidence, INLINE, _why_inline(evidence, value))
+        plan.decline("scope", call, reason, "give this one a name of its own")
+        return None
+    inline = _FormChoice(acquired, evidence, ScopeForm.INLINE, _why_inline(evidence, value))
     kept = f"{inline.reason}; not straight-line, because"
     if not scopes.has_noraise_terminal(plan.module, statement, acquired, evidence):
         return inline._replace(reason=f"{kept} the terminal is not known to be `@noraise`")
@@ -96,7 +95,7 @@ def _choose(plan: Plan, statement: With, acquired: ScopedCall) -> _FormChoice:
     if obstacle := _obstacle(plan, statement, evidence):
         return inline._replace(reason=f"{kept} {obstacle.reason}", cause=obstacle.node)
     reason = "the terminal is `@noraise`, and the body is proven not to raise"
-    return inline._replace(outcome=STRAIGHT_LINE, reason=reason)
+    return inline._replace(form=ScopeForm.STRAIGHT_LINE, reason=reason)
 
 
 def _usable_evidence(plan: Plan, statement: With, acquired: ScopedCall) -> Evidence | None:
@@ -140,19 +139,6 @@ def _obstacle(plan: Plan, statement: With, evidence: Evidence | None) -> Obstacl
     return obstacle_in(plan.module, statement, methods)
 
 
-def _report(plan: Plan, choice: _FormChoice) -> None:
-    plan.decide(
-        "scope",
-        choice.acquired.call,
-        choice.outcome,
-        choice.reason,
-        lowered=choice.outcome in (STRAIGHT_LINE, INLINE),
-        advice=choice.advice,
-        cause=choice.cause,
-        is_settled=choice.outcome == REAL_WITH,
-    )
-
-
 def _lower_statement(
     plan: Plan, names: SharedNames, statement: With, choices: dict[ast.withitem, _FormChoice]
 ) -> None:
@@ -160,15 +146,14 @@ def _lower_statement(
     # Beyond the one block of a `with` item. A handler is always one deeper than the body.
     blocks = jumps * len(choices)
     if reason := plan.claim(statement, blocks=max(blocks, 1)):
-        for choice in choices.values():
-            plan.decline(
-                "scope", choice.acquired.call, reason, "move it into a function of its own"
-            )
+        for item in choices:
+            plan.decline("scope", item.context_expr, reason, "move it into a function of its own")
         return
     sites = {}
     for item, choice in choices.items():
-        _report(plan, choice)
-        plan.consume(choice.acquired.call.func)
+        call = choice.acquired.call
+        plan.decide("scope", call, choice.form.value, choice.reason, cause=choice.cause)
+        plan.consume(call.func)
         sites[item] = ScopeWriter(plan, names, statement, choice.acquired, choice.evidence)
     body: Hole = statement.body
     groups = [list(group) for _, group in groupby(statement.items, sites.get)]
@@ -176,7 +161,7 @@ def _lower_statement(
         site = sites.get(items[0])
         if site is None:
             body = code = plain_with(plan, statement, items, body)
-        elif choices[items[0]].outcome == INLINE:
+        elif choices[items[0]].form is ScopeForm.INLINE:
             body = code = site.inline(body, jumps=jumps)
         else:
             body = code = site.straight_line(body)

@@ -14,6 +14,7 @@ from scopeguard._compiler.analysis.scopes import AffineClass, Evidence, File, Sc
 from scopeguard._compiler.backend.code import Code, Hole
 from scopeguard._compiler.backend.plan import Plan
 from scopeguard._compiler.semantic import markers
+from scopeguard._compiler.syntax.expressions import last_name
 
 _STRAIGHT_LINE = """
     {start}
@@ -290,5 +291,5 @@ def _hint(expression: ast.expr, default: str) -> str:
     """A word from the expression, to name the temporary that holds it."""
     while isinstance(expression, (ast.Call, ast.Await)):
         expression = expression.func if isinstance(expression, ast.Call) else expression.value
-    word: str = getattr(expression, "attr", None) or getattr(expression, "id", "")
+    word = last_name(expression) or ""
     return word.strip("_").lower() if word.isascii() and word.strip("_") else default

@@ -65,14 +65,8 @@ def is_defined_before(module: Module, definition: Definition, use: ast.stmt) -> 
     if not isinstance(holder, (ast.Module, *FUNCTIONS)):
         return False
     suite, place = module.home(definition)
-    user = next(
-        (
-            each
-            for each in (use, *module.ancestors(use))
-            if holder is module.index.parents.get(each)
-        ),
-        None,
-    )
+    parents = module.index.parents
+    user = next((u for u in (use, *module.ancestors(use)) if parents.get(u) is holder), None)
     if not isinstance(user, ast.stmt):
         return False
     # A later definition will do, if nothing up to it can call the code that uses it.

@@ -11,6 +11,7 @@ from scopeguard._compiler.semantic.graph import Action, Step
 from scopeguard._compiler.semantic.graph_steps import assigned_targets, bound_names, deleted_names
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
+from scopeguard._compiler.syntax.expressions import operation
 
 State = dict[str, Scalars]
 
@@ -58,20 +59,21 @@ class LocalTypes(Dataflow[State]):
         return UNKNOWN
 
 
-def operation(statement: ast.AugAssign) -> ast.BinOp:
-    """`x += y` as `x + y`, which is what it does on scalars."""
-    return ast.copy_location(ast.BinOp(statement.target, statement.op, statement.value), statement)
+def is_bound_only_by(function: Namespace, name: str) -> bool:
+    """Whether it is a local that only the function's own statements bind.
+
+    A `:=` does not count as one, since it may be in a generator that runs later.
+    """
+    bindings = function.scope.bindings.get(name)
+    if not bindings or has_two_spellings(function, name):
+        return False
+    return all(b.scope is function.scope and type(b.node) is not ast.NamedExpr for b in bindings)
 
 
 def _private_locals(function: Namespace) -> set[str]:
     """The locals that only this function's own statements read and write."""
     scope = function.scope
-    names = {
-        name
-        for name, bindings in scope.bindings.items()
-        if all(b.scope is scope and not isinstance(b.node, ast.NamedExpr) for b in bindings)
-        and not has_two_spellings(function, name)
-    }
+    names = {name for name in scope.bindings if is_bound_only_by(function, name)}
     for node in ast.walk(function.node):
         if isinstance(node, ast.Name) and node.id in names:
             used_in = function.module.scope_of(node)

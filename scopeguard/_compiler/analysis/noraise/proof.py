@@ -13,11 +13,12 @@ from scopeguard._compiler.analysis.noraise.functions import (
     is_bare_function,
     is_defined_before,
 )
-from scopeguard._compiler.analysis.noraise.local_types import LocalTypes, State, operation
+from scopeguard._compiler.analysis.noraise.local_types import LocalTypes, State
 from scopeguard._compiler.analysis.noraise.scalars import UNKNOWN, Scalars
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.namespaces import Namespace, body_of
 from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.syntax.expressions import arguments_of, operation
 from scopeguard._compiler.syntax.statements import LOOPS, TRIES, WITHS, own_statements
 
 _LONGEST_QUOTE = 40
@@ -188,7 +189,7 @@ class _Check:
         callee = method or definition_of(self._module, call.func)
         if not isinstance(callee, ast.FunctionDef) or not is_bare_function(self._module, callee):
             raise Obstacle(call, f"{self._quote(call)} calls something not known to be `@noraise`")
-        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+        for argument in arguments_of(call):
             self._value(argument, state)
         keywords = [keyword.arg for keyword in call.keywords if keyword.arg]
         positional = len(call.args) + (method is not None)

@@ -8,14 +8,15 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, blocks_inside
-from scopeguard._compiler.analysis.scopes import own_terminal
+from scopeguard._compiler.analysis.blocks import MAX_BLOCKS, NO_ROOM, blocks_inside
 from scopeguard._compiler.analysis.variables import why_no_temporaries
+from scopeguard._compiler.semantic.declarations import declared_terminal
 from scopeguard._compiler.semantic.graph import Loop
 from scopeguard._compiler.semantic.module import Function, Module
 from scopeguard._compiler.semantic.namespaces import Namespace, body_of
 from scopeguard._compiler.semantic.origins import assigned_pairs
 from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.semantic.values import argument
 from scopeguard._compiler.syntax.statements import LOOPS
 
 OWN, MOVE, DROP = "scopeguard.own", "scopeguard.move", "scopeguard.drop"
@@ -29,8 +30,7 @@ class Owning(NamedTuple):
 
     @property
     def terminal(self) -> ast.expr | None:
-        keywords = (each.value for each in self.call.keywords if each.arg == "terminal")
-        return next(keywords, self.call.args[1] if len(self.call.args) > 1 else None)
+        return argument(self.call, 1, "terminal")
 
 
 class Use(Enum):
@@ -93,13 +93,9 @@ class OwningFunction:
         return module.function_of(node) is self.node and not module.in_formatted_string(node)
 
     def why_not_lowered(self) -> str | None:
-        if blocks_inside(self.node) + 1 + self._loop_depth() > MAX_BLOCKS:
-            return "the rewrite would pass CPython's limit of about 20 nested blocks"
+        if blocks_inside(self.node, dict.fromkeys([self.node, *self.loops], 1)) > MAX_BLOCKS:
+            return NO_ROOM
         return why_no_temporaries(self.module, self.node)
-
-    def _loop_depth(self) -> int:
-        chains = ({loop, *self.module.ancestors(loop)} for loop in self.loops)
-        return max((len(chain.intersection(self.loops)) for chain in chains), default=0)
 
     def _classify(self, name: ast.Name) -> Mention:
         module = self.module
@@ -117,8 +113,7 @@ class OwningFunction:
         return Mention(Use.BORROW, name)
 
     def _role_as_argument(self, name: ast.Name, call: ast.Call) -> Use | None:
-        values = [*call.args, *(each.value for each in call.keywords if each.arg == "value")]
-        if values[:1] != [name]:
+        if argument(call, 0, "value") is not name:
             return None
         callee = self.module.qualified(call.func)
         if callee == OWN:
@@ -148,7 +143,7 @@ class OwningFunction:
 @summary(())
 def _declared_terminals(top: Namespace) -> set[str]:
     classes = top.module.nodes(ast.ClassDef)
-    return {name for each in classes if (name := own_terminal(top.module, each))}
+    return {name for each in classes if (name := declared_terminal(top.inner(each)))}
 
 
 def _returned_by(module: Module, name: ast.Name) -> ast.Return | None:
