@@ -15,7 +15,7 @@ PRELUDE = dedent("""
     from numpy import sin
     from scopeguard import region
 
-    N = 70_001
+    N = 140_001
     A, B, C = np.random.default_rng(0).uniform(1, 9, (3, N))
     HOLED = np.where(np.arange(N) == 60_000, 0, B)
 """)

@@ -71,6 +71,13 @@ def test_the_counts(formula):
     )
 
 
+@pytest.mark.parametrize(("terms", "least"), [(3, 131_072), (6, 32_768), (20, 16_384)])
+def test_a_longer_formula_is_fused_on_smaller_arrays(terms, least):
+    text = FORMULA.replace("t = x * y + 1", "pass").replace("t * t - x / y", "+".join("x" * terms))
+    formula = load(text, "hooked").formula
+    assert [fused_runs(formula, X[:size], None) for size in (least - 1, least)] == [0, 1]
+
+
 def test_a_site_that_has_long_declined_takes_large_arrays_at_once(formula):
     for _ in range(1000):
         formula(1.0, 2.0)

@@ -37,10 +37,10 @@ def operate(function: object, /, *operands: object) -> object:
 def plain_item(owner: object, index: object, /) -> object:
     """`owner[index]`, but TypeError where that would run code or copy an array."""
 
-def read_steps(values: list[Any], steps: tuple[tuple[object, ...], ...], /) -> bool:
+def read_steps(values: list[Any], steps: tuple[tuple[object, ...], ...], /) -> int:
     """Each step is where to put a result, a function, and where its arguments are.
 
-    Says whether any result is pending.
+    Says how many results are pending.
     """
 
 def describe(values: list[Any], indexes: tuple[int, ...], /) -> tuple[object, Any]:

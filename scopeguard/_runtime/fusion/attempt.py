@@ -19,7 +19,9 @@ from scopeguard._runtime.fusion.planning import Schedule, plan
 from scopeguard._runtime.fusion.reading import SCALARS, OperandReader
 from scopeguard._runtime.fusion.stages import Overlap, Writing
 
-LARGE_SIZE = 65_536  # in elements. Below it, NumPy's temporaries stay in the cache
+# In elements. An attempt takes some microseconds, which the temporaries that it saves must repay.
+LARGE_SIZE = 16_384
+_LEAST_SAVED = 131_072
 _EAGER_SIZE = 2
 _MOST_SCHEDULES = 64
 _SHORTCUT_EXPONENTS = (-1, 0, 0.5, 1, 2)
@@ -34,16 +36,22 @@ def attempt(text: str, *arguments: object) -> tuple[object] | bool | None:
     policy = current_policy()
     with errstate(**policy.strict):
         try:
-            values = site.reader.read(arguments, caller)
+            values, pending = site.reader.read(arguments, caller)
         except Declined:
             return None
         try:
-            return (site.run(values, policy),)
+            return (site.run(values, _least_size(pending), policy),)
         except Declined:
             return False
         except (ArithmeticError, ValueError) as error:  # from NumPy's own operations
             pass_on_interruption(error)
             return False
+
+
+def _least_size(operations: int) -> int:
+    if modes.fusion == EAGER:
+        return _EAGER_SIZE
+    return max(LARGE_SIZE, _LEAST_SAVED // max(1, operations - 1))
 
 
 @cache
@@ -82,8 +90,7 @@ class _KernelSite:
         self._target = last.operands[0] if last and is_store else None
         self._schedules: dict[Hashable, Schedule | None] = {}
 
-    def run(self, values: list[Any], policy: Policy) -> object:
-        large_size = _EAGER_SIZE if modes.fusion == EAGER else LARGE_SIZE
+    def run(self, values: list[Any], large_size: int, policy: Policy) -> object:
         kinds, model = _native.describe(values, self._operands)
         if model is not None and model.size < large_size:
             raise Declined

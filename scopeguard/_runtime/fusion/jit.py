@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 from importlib.util import find_spec
 from itertools import groupby
+from math import prod
 from threading import Lock
 from time import thread_time
 
@@ -133,5 +134,6 @@ def _merged(
         register = registers[index]
         is_strided = takes_rows or register.storage is Storage.SCALAR
         steps[index] = register.strides[-1] if is_strided else register.itemsize
-    address = llvm.compile_loop(vector_code.write_loop(group, registers, steps))
+    columns = routine.shape[-1] if takes_rows else prod(routine.shape)
+    address = llvm.compile_loop(vector_code.write_loop(group, registers, steps, columns))
     return Instruction("compiled", (address, 0, 0, True), operands, results)

@@ -49,8 +49,8 @@ class OperandReader:
             if node.form in _READERS
         )
 
-    def read(self, arguments: Sequence[object], caller: FrameType) -> list[Any]:
-        """The value of each node, or PENDING. Declines if none is pending."""
+    def read(self, arguments: Sequence[object], caller: FrameType) -> tuple[list[Any], int]:
+        """The value of each node or PENDING, and how many are pending. Declines if none is."""
         namespace = caller.f_globals
         if len(arguments) != self._argument_count or type(namespace) is not dict:
             raise Declined
@@ -60,8 +60,8 @@ class OperandReader:
         try:
             for index, name in self._globals:
                 values[index] = namespace[name] if name in namespace else caller.f_builtins[name]
-            if _native.read_steps(values, self._steps):
-                return values
+            if pending := _native.read_steps(values, self._steps):
+                return values, pending
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             pass_on_interruption(error)
         raise Declined

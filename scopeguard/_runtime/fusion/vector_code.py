@@ -15,7 +15,9 @@ from scopeguard._runtime.fusion.llvm import LOOP_NAME
 from scopeguard._runtime.fusion.numpy_loops import ufunc_named
 from scopeguard._runtime.fusion.operations import CAST
 
-_VECTOR_BYTES = 32
+# Wider vectors pay only on long rows, and where the divider sets the pace.
+_VECTOR_BYTES, _WIDE_BYTES, _LONG_ROW = 32, 64, 128
+_DIVIDING = ("divide", "reciprocal", "sqrt")
 _FLOATS, _SIGNED, _UNSIGNED = "fd", "bhil", "BHIL"
 _STRICT = 'metadata !"fpexcept.strict"'
 _ROUNDED = f'metadata !"round.dynamic", {_STRICT}'
@@ -59,14 +61,21 @@ def supports(instruction: Instruction, registers: Sequence[Register]) -> bool:
 
 
 def write_loop(
-    instructions: Sequence[Instruction], registers: Sequence[Register], steps: dict[int, int]
+    instructions: Sequence[Instruction],
+    registers: Sequence[Register],
+    steps: dict[int, int],
+    columns: int,
 ) -> str:
     """A `Loop` of native/program.h that takes rows.
 
     `steps` has its arguments in order: a register, and the bytes from one column to the next.
+    `columns` is how long a row is expected to be.
     """
     used = [registers[r] for each in instructions for r in each.operands + each.results]
-    lanes = _VECTOR_BYTES // max(register.itemsize for register in used)
+    is_wide = columns >= _LONG_ROW and any(each.name in _DIVIDING for each in instructions)
+    lanes = (_WIDE_BYTES if is_wide else _VECTOR_BYTES) // max(
+        register.itemsize for register in used
+    )
     vectors, scalars = _Body("v", lanes, registers), _Body("s", 1, registers)
     entry, row = [], []
     for position in range(len(steps)):

@@ -55,8 +55,10 @@ class Findings:
     def _search_expression(
         self, node: ast.expr, statement: ast.stmt, is_told: bool = False
     ) -> None:
-        if isinstance(node, _CLOSED) or self._is_fused(node):
+        if self._is_fused(node):
             return
+        if isinstance(node, _CLOSED):
+            return self._report_inside(node)
         work = 0 if self._is_wanted_as_scalar(node) else self._expressions.work(node)
         if work >= LEAST_WORK and node not in self._edited:
             obstacle = self._expressions.obstacle(node, statement)
@@ -69,6 +71,14 @@ class Findings:
             child = child.value if isinstance(child, ast.keyword) else child
             if isinstance(child, ast.expr):
                 self._search_expression(child, statement, is_told=work >= LEAST_WORK)
+
+    def _report_inside(self, node: ast.AST) -> None:
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.expr) or self._expressions.work(child) < LEAST_WORK:
+                self._report_inside(child)
+            elif not self._is_wanted_as_scalar(child):
+                reason = "is inside a comprehension, a lambda or an f-string"
+                self.stopped.append((child, Hindrance(child, reason, "move it to a statement")))
 
     def _is_wanted_as_scalar(self, node: ast.expr) -> bool:
         """A large array has no truth value, and is no bound of a slice or a range."""

@@ -130,14 +130,14 @@ static PyObject *read_steps(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O!O!", &PyList_Type, &values, &PyTuple_Type, &steps)) {
         return NULL;
     }
-    bool is_pending = false;
+    long pending_count = 0;
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(steps); i++) {
         if (!read_step(values, PyTuple_GET_ITEM(steps, i))) {
             return NULL;
         }
-        is_pending |= value_at(values, PyTuple_GET_ITEM(steps, i), 0) == pending;
+        pending_count += value_at(values, PyTuple_GET_ITEM(steps, i), 0) == pending;
     }
-    return PyBool_FromLong(is_pending);
+    return PyLong_FromLong(pending_count);
 }
 
 static bool have_one_shape(PyArrayObject *a, PyArrayObject *b)
