@@ -165,7 +165,7 @@ def samples(http_port, postgres_port, redis_port):
             urllib3.PoolManager, afterwards=lambda pool: pool.request("GET", small)
         ),
         "urllib3.ConnectionPool": Sample(
-            lambda: then(urllib3.connection_from_url(site), lambda p: p.request("GET", small)),
+            lambda: then(urllib3.connection_from_url(site), lambda p: p.request("GET", "/")),
             verbs,
         ),
         "urllib3.stream": Sample(lambda: urllib3.request("GET", url, preload_content=False)),
