@@ -44,6 +44,19 @@ PLAIN_ESCAPE = "def load(path):\n    with open(path) as file:\n        return fi
 
 PLAIN_LOOP = "def show(items):\n    for item in items:\n        print(item)\n"
 
+# Line 5 is fused, a call stops line 6, and line 8 gets generated code in front of it.
+FUSED = dedent("""
+    from scopeguard import region
+
+    @region
+    def step(a, b, force):
+        c = a * b + a * a
+        d = c * 2 + force(a) * b
+        for _ in range(3):
+            a[1:] += b[1:] * 2 - c[:-1]
+        return d
+""")
+
 
 def with_body(*lines):
     """`READER`, with more lines inside its scope."""

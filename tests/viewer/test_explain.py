@@ -4,7 +4,7 @@ import pytest
 
 from scopeguard._compiler import catalogue
 from tests.modes import dedent, lower
-from tests.viewer.samples import ESCAPE, PLAIN_LOOP, READER, TWO_SITES, UNLOWERED
+from tests.viewer.samples import ESCAPE, FUSED, PLAIN_LOOP, READER, TWO_SITES, UNLOWERED
 
 EVERY_KIND = dedent("""
     import numpy as np
@@ -46,6 +46,21 @@ def test_a_row_says_what_and_why_and_what_would_be_faster(project, cli, columns)
         assert f"{decision.kind}: {decision.outcome}" in out
         assert decision.reason in out
         assert not decision.advice or f"faster: {decision.advice}" in out
+
+
+def test_it_says_what_was_fused_and_what_stopped_the_rest(project, cli):
+    project(FUSED)
+    rows = json.loads(cli("explain", "app.py", "--format", "json").out)
+    fusion = {row["line"]: row for row in rows if row["kind"] == "fusion"}
+    assert {line: row["lowered"] for line, row in fusion.items()} == {5: True, 6: False, 8: True}
+    assert "3 operations" in fusion[5]["reason"]
+    assert "`force(a)`" in fusion[6]["reason"] and fusion[6]["advice"]
+
+
+def test_code_that_is_not_fused_passes_the_check_even_in_a_loop(project, cli):
+    project(FUSED.replace("* 2 - c[:-1]", "* 2 - force(c) * c"))
+    status, out, _ = cli("explain", "app.py", "--check")
+    assert status == 0 and "app.py:8: fusion: left as written" in out
 
 
 def test_a_terminal_gets_a_total(project, cli):

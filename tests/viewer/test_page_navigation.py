@@ -3,7 +3,7 @@
 import pytest
 
 from tests.viewer.browser import cell, numbers, place, press, texts
-from tests.viewer.samples import FILLER, PLAIN_ESCAPE, READER, TWO_SITES
+from tests.viewer.samples import FILLER, FUSED, PLAIN_ESCAPE, READER, TWO_SITES
 
 pytestmark = pytest.mark.slow
 
@@ -127,6 +127,35 @@ def test_every_site_and_finding_is_shown(view, options):
     press(page, "]", "n")
     assert "error SG101" in page.text_content(".note")
     assert "return" in page.text_content(".cursor .source").lower()
+
+
+def test_the_page_says_what_was_fused_and_what_stopped_the_rest(view):
+    page = view(FUSED)
+    assert "3 operations" in texts(page, ".note.lowered")[1]
+    assert "force(a)" in page.text_content(".note.unlowered")
+    # The last site keeps its line, and its note stands above what was put in front of that.
+    assert "_sg.fuse(" in texts(page, ".note + .row .generated")[-1]
+    press(page, *"nnnn")
+    assert place(page) == ("app.py", 8)
+
+
+def test_the_filter_stays_in_sight_in_a_long_list(view):
+    page = view({f"module_{number:02}.py": "" for number in range(60)})
+    page.click("#files li:last-child a")
+    assert page.evaluate("document.querySelector('nav').scrollTop") > 0
+    assert page.locator("#filter").bounding_box()["y"] >= page.locator("nav").bounding_box()["y"]
+
+
+@pytest.mark.parametrize("width", [820, 1400])
+def test_every_line_starts_at_one_margin_however_deep(view, width):
+    nested = "".join(f"{'    ' * depth}if x:\n" for depth in range(9)) + "    " * 9 + "pass"
+    page = view(READER + nested, "--context", "all", width=width)
+    starts = page.locator(".generated:not(:empty)").evaluate_all("""cells => cells.map(cell => {
+        const range = new Range();
+        range.selectNodeContents(cell);
+        return Math.round(range.getClientRects()[0].left);
+    })""")
+    assert len(starts) > 10 and len(set(starts)) == 1
 
 
 def test_the_chosen_theme_outlasts_a_reload(view):

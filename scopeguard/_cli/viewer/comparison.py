@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from scopeguard._cli.viewer.alignment import AlignedRow, Stretch, align, guess_origins, stretches
@@ -33,14 +34,21 @@ class Comparison(NamedTuple):
     def caveat(self) -> str:
         return caveat_of(self.translation)
 
-    def notes_by_line(self) -> dict[int, list[MarginNote]]:
-        by_line: dict[int, list[MarginNote]] = {}
+    def notes_by_row(self) -> dict[AlignedRow, list[MarginNote]]:
+        """A note stands above its line, and above the code that was generated in front of it."""
+        tops: dict[int, AlignedRow] = {}
+        for _, group in groupby(self.rows, key=lambda row: row.origin):
+            run = list(group)
+            tops.update((row.source, run[0]) for row in run)
+        by_row: dict[AlignedRow, list[MarginNote]] = {}
         for note in self.notes:
-            by_line.setdefault(self.shown_line(note.location.line), []).append(note)
-        return by_line
+            if top := tops.get(self.shown_line(note.location.line)):
+                by_row.setdefault(top, []).append(note)
+        return by_row
 
     def stretches(self, context: int) -> list[Stretch]:
-        return stretches(self.rows, self.notes_by_line(), context)
+        noted = {self.shown_line(note.location.line) for note in self.notes}
+        return stretches(self.rows, noted, context)
 
     def is_indented(self, row: AlignedRow) -> bool:
         """Whether the row's line changed only in its indentation."""

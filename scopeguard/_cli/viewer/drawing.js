@@ -48,7 +48,8 @@ function drawCell(side, line, runs) {
     if (text.trim() && !classes.includes("differs")) cell.classList.add("partly");
   }
   const indentation = /^ */.exec(runs[0] ?? "")[0].length;
-  cell.style.setProperty("--hanging", `min(${indentation + 2}ch, 40%)`);
+  // Not a percentage, which padding and text-indent would take of different widths.
+  cell.style.setProperty("--hanging", `min(${indentation + 2}ch, 14vw)`);
   return cell;
 }
 

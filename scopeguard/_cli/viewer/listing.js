@@ -13,6 +13,7 @@ class Listing {
     ));
     this.rowsByOrigin = Map.groupBy(this.rows, (row) => row.origin);
     this.notesByLine = Map.groupBy(file.notes, (note) => note.line);
+    this.notesByRow = Map.groupBy(file.notes, (note) => note.row);
     this.litOrigin = 0;
     this.cursor = null; // a row, or a fold
     this.folds = [];
@@ -86,7 +87,7 @@ class Listing {
       row.node = element("div", `row ${row.kind}`, left, right);
       row.node.row = row;
       if (row.origin === this.litOrigin) row.node.classList.add("lit");
-      block.append(...(this.notesByLine.get(row.source) ?? []).map(drawNote), row.node);
+      block.append(...(this.notesByRow.get(row.index) ?? []).map(drawNote), row.node);
     }
   }
 

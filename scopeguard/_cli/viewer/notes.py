@@ -29,13 +29,19 @@ class MarginNote(NamedTuple):
 def notes_of(translation: Translation, findings: Sequence[Diagnostic] = ()) -> list[MarginNote]:
     """`findings` are those of `check`. One that the translation has too is given once."""
     found = {(each.location, each.code): each for each in (*translation.diagnostics, *findings)}
-    notes = [*map(note_of, translation.decisions), *map(_finding, found.values())]
+    sites = {_sameness(note): note for note in map(note_of, translation.decisions)}
+    notes = [*sites.values(), *map(_finding, found.values())]
     return sorted(notes, key=lambda note: note.location.line)
+
+
+def _sameness(note: MarginNote) -> object:
+    """A line can hold several marks, and one note serves for all that have one reason."""
+    return (note.location.line, note.text) if note.level == "marked" else note
 
 
 def note_of(decision: Decision) -> MarginNote:
     reason, cause = decision.reason, decision.cause
-    if cause and f"line {cause.line}" not in reason:
+    if cause and cause.line != decision.location.line and f"line {cause.line}" not in reason:
         reason += f" (line {cause.line})"
     return MarginNote(
         decision.location,
@@ -88,7 +94,7 @@ def tally(notes: Iterable[MarginNote]) -> dict[Level, tuple[int, str]]:
         "lowered": f"{counted(counts['lowered'], 'site')} lowered",
         "unlowered": f"{counts['unlowered']:,} left as written",
         "settled": f"{counts['settled']:,} best as written",
-        "marked": f"{counted(counts['marked'], 'change')} marked",
+        "marked": f"{counted(counts['marked'], 'line')} marked",
         "warning": counted(counts["warning"], "warning"),
         "error": counted(counts["error"], "error"),
     }

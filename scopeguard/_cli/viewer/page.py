@@ -15,7 +15,7 @@ from string import Template
 
 from scopeguard._cli.viewer.alignment import AlignedRow
 from scopeguard._cli.viewer.comparison import Comparison
-from scopeguard._cli.viewer.notes import MarginNote, is_quiet, summary, tally
+from scopeguard._cli.viewer.notes import is_quiet, summary, tally
 from scopeguard._cli.viewer.panes import Pane, Run
 from scopeguard._compiler.syntax.statements import DEFINITIONS, own_statements
 from scopeguard._terminal import counted, printable
@@ -47,7 +47,7 @@ def _file(comparison: Comparison, context: int) -> dict[str, object]:
         "caveat": comparison.caveat,
         "quiet": is_quiet(comparison.translation, comparison.notes),
         "counts": tally(comparison.notes),
-        "notes": [_note(comparison, note) for note in comparison.notes],
+        "notes": list(_notes(comparison)),
         "definitions": _definitions(comparison),
         "source": _exact_text(comparison.source),
         "generated": _exact_text(comparison.generated),
@@ -59,9 +59,14 @@ def _file(comparison: Comparison, context: int) -> dict[str, object]:
     }
 
 
-def _note(comparison: Comparison, note: MarginNote) -> dict[str, object]:
-    fields = note._asdict()
-    return {"line": comparison.shown_line(fields.pop("location").line), **fields}
+def _notes(comparison: Comparison) -> Iterator[dict[str, object]]:
+    """Each with the index of the row that it stands above, and the line that it is about."""
+    by_row = comparison.notes_by_row()
+    for index, row in enumerate(comparison.rows):
+        for note in by_row.get(row, ()):
+            fields = note._asdict()
+            del fields["location"]
+            yield {"row": index, "line": row.origin, **fields}
 
 
 def _definitions(comparison: Comparison) -> list[tuple[str, int]]:

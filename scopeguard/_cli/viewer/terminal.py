@@ -77,7 +77,7 @@ class _Drawing:
         self.console = console
         self.width = console.width
         self.comparison = comparison
-        self.notes = comparison.notes_by_line()
+        self.notes = comparison.notes_by_row()
         self.stretches = comparison.stretches(context)
 
     def caveat(self) -> list[Line]:
@@ -92,10 +92,11 @@ class _Drawing:
         ]
         return self.wrapped(line, width)
 
-    def notes_at(self, number: int, margin: int) -> Iterator[Line]:
-        """The notes that stand above a source line, level with the start of its code."""
-        for note in self.notes.get(number, ()):
-            indentation = _indentation(self.comparison.source.lines[number - 1].replace("\t", _TAB))
+    def notes_at(self, row: AlignedRow, margin: int) -> Iterator[Line]:
+        """The notes that stand above a row, level with the start of its source line's code."""
+        for note in self.notes.get(row, ()):
+            line = self.comparison.source.lines[row.origin - 1]
+            indentation = _indentation(line.replace("\t", _TAB))
             yield from self.note(note, margin + min(indentation, self.width // 4))
 
     def note(self, note: MarginNote, column: int) -> Iterator[Line]:
@@ -152,7 +153,7 @@ class _SideBySide(_Drawing):
                 yield from self.wrapped([_styled(label, "dim")], self.width)
                 continue
             for row in comparison.rows[stretch.start : stretch.stop]:
-                yield from self.notes_at(row.source, self.gutter)
+                yield from self.notes_at(row, self.gutter)
                 yield from self.row(row)
         yield [_styled(f"{'─' * self.left}─┴─{'─' * self.right}", "dim")]
 
@@ -196,7 +197,7 @@ class _Unified(_Drawing):
         for changed, group in groupby(rows, key=lambda row: row.changed):
             run = list(group)
             for row in run:
-                yield from self.notes_at(row.source, 1)
+                yield from self.notes_at(row, 1)
                 if not changed:
                     yield from self.signed(generated, row.generated, " ")
                 elif row.source:
