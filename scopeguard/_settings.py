@@ -85,9 +85,6 @@ class Settings(NamedTuple):
         tops = (os.path.join(folder, "") for folder in (top, *self.source_folders()))
         return [file.removeprefix(top).replace(os.sep, ".") for top in tops if file.startswith(top)]
 
-    def watches_file(self, path: str | os.PathLike[str]) -> bool:
-        return self.treatment(*self.module_names_of(path)).watch
-
     def source_folders(self) -> tuple[str, str]:
         root = os.path.abspath(self.root or ".")
         return root, os.path.join(root, "src")

@@ -113,7 +113,9 @@ class _DiffPrinter:
         elif self.side_by_side or self.for_people:
             self.draw(compare_code(translation, findings))
         else:
-            print_patch(translation.source, translation.generated, _remarks(translation, notes))
+            # The patch gives what `rewrite` gives, and that leaves a file with an error alone.
+            after = translation.source if translation.errors else translation.generated
+            print_patch(translation.source, after, _remarks(translation, notes))
         return True
 
     def trees(self, translation: Translation, notes: list[MarginNote]) -> None:

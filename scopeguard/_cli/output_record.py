@@ -21,6 +21,8 @@ class OutputRecord:
         """Raises `OSError`, or `ValueError` for a file that is no record."""
         self._output = output
         self.file = output / RECORD_NAME
+        if self.file.is_symlink():
+            raise ValueError("it is a link to another file")
         self._digests = json.loads(self.file.read_bytes()) if os.path.exists(self.file) else {}
         is_table = isinstance(self._digests, dict)
         if not (is_table and all(isinstance(each, list) for each in self._digests.values())):

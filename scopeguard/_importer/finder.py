@@ -5,6 +5,7 @@ import sys
 from _thread import get_ident
 from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 from zipimport import zipimporter
@@ -59,6 +60,8 @@ class Finder:
         sys.meta_path.insert(0, self)
         if warns_at_exit:
             atexit.register(self._warn_at_exit)
+        if self.settings.region:
+            _warn_unless_fusion_is_built()
         self._seen.update(sys.modules)
         self._suspect(imported_too_early(self.settings), _TOO_EARLY)
         self._judge_suspects()
@@ -71,6 +74,8 @@ class Finder:
     def widen(self, packages: tuple[str, ...] | None, requests: Iterable[Request] = ()) -> None:
         covered, before = self.packages, self.settings
         self.settings = before.with_requests(set(requests) - set(before.requests()))
+        if self.settings.region and not before.region:
+            _warn_unless_fusion_is_built()
         if covered is not None:
             self.packages = packages and (*covered, *packages)
         newly_wanted = [
@@ -227,6 +232,12 @@ def _blame(loader: object) -> str:
     if type(loader) is SourceFileLoader:
         return "it was loaded without asking the import hooks"
     return another_hook(loader)
+
+
+def _warn_unless_fusion_is_built() -> None:
+    if find_spec("scopeguard._runtime.fusion._native") is None:
+        message = "scopeguard was installed without its native parts, so `region` fuses nothing"
+        _warn(message, __file__, "scopeguard")
 
 
 def _warn(message: str, path: str, module: str) -> None:

@@ -95,6 +95,13 @@ def test_a_symlink_in_the_output_is_not_written_through(project):
     assert Path("twin.py").read_text() == GOOD
 
 
+def test_nor_is_one_in_the_place_of_the_record(project):
+    write_files(project, {"empty.json": "{}", "out/note": ""})
+    os.symlink(project / "empty.json", "out/.scopeguard-output")
+    assert copy() == 2
+    assert Path("empty.json").read_text() == "{}"
+
+
 def test_an_edit_of_the_copy_is_not_lost(capsys):
     assert copy() == 0
     Path("out/pkg/data.txt").write_text("edited")

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from scopeguard._cli.main import main
+from tests.codemod.test_command import ESCAPES
 from tests.codemod.test_files_as_saved import SOURCE, WAYS_TO_SAVE
 
 TOOLS = (["git", "apply", "-p0"], ["patch", "-p0", "--binary"])
@@ -76,6 +77,12 @@ def test_a_file_outside_the_working_directory_is_named_from_the_root(tmp_path, m
     os.mkdir("elsewhere")
     monkeypatch.chdir("elsewhere")
     assert_applies("../app.py", CP932, cwd=tmp_path.anchor)
+
+
+def test_a_file_that_rewrite_refuses_gets_its_error_and_no_patch():
+    Path("app.py").write_text(ESCAPES)
+    lines = printed(["diff", "app.py"]).splitlines()
+    assert all(line.startswith(b"# ") for line in lines) and b"SG101" in lines[-1]
 
 
 def test_a_terminal_gets_control_characters_spelled_out():

@@ -1,5 +1,7 @@
 """`region` fuses code that never heard of scopeguard, however it is turned on."""
 
+import sys
+
 import pytest
 
 from scopeguard import enable
@@ -55,6 +57,15 @@ def test_it_is_part_of_the_cache_key_and_adds_to_an_earlier_call(project):
     assert project.load("probe").was_fused(project.load("solver").energy)
     enable("solver", region=True)
     assert len([each for each in project.entries() if each.name.startswith("solver.")]) == 2
+
+
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_an_install_that_cannot_fuse_says_so(monkeypatch, is_installed):
+    monkeypatch.setitem(sys.modules, "scopeguard._runtime.fusion._native", None)
+    if is_installed:
+        enable()
+    with pytest.warns(RuntimeWarning, match="without its native parts"):
+        enable("solver", region=True)
 
 
 @pytest.mark.parametrize("names", [(), ("__main__",)])

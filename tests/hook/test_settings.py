@@ -164,7 +164,8 @@ def test_a_symlink_does_not_get_round_exclude(project):
 )
 def test_a_file_is_named_from_where_it_lies(project, path, expected):
     project.write({"deep/down/shop/__init__.py": ""})
-    assert Settings(guard=("shop",)).watches_file(path) is expected
+    settings = Settings(guard=("shop",))
+    assert settings.treatment(*settings.module_names_of(path)).watch is expected
 
 
 def test_guard_options():
