@@ -1,5 +1,6 @@
 """The library's rows, against the libraries themselves, and its errors for a project's own."""
 
+import ast
 import asyncio
 import contextlib
 import os
@@ -29,6 +30,14 @@ def test_every_file_is_read_and_names_only_its_own_package():
         names = [*(kind.name for kind in kinds), *(name for row in rows for name in row.names)]
         strays = [name for name in names if name.partition(".")[0] != package]
         assert names and (package == "python" or not strays), package
+
+
+def test_the_checker_looks_at_every_method_that_ends_something():
+    """A new one goes into the kind `anything`, in python.toml."""
+    for package in library.packages():
+        for kind in library.load().everything_in(package)[0]:
+            if kind.needs or kind.attributes:
+                assert kind.ends <= library.load().ending_methods, kind.name
 
 
 def test_each_listed_name_exists():
@@ -135,6 +144,39 @@ def test_what_is_said_to_need_it_fails_once_it_has_ended(name, works):
                 tried += 1
                 break
     assert tried >= len(kind.needs) // 5 and tried
+
+
+# What people do with each once it has ended.
+VALID = {
+    "io.file": "r.closed; r.close(); repr(r)",
+    "io.wrapper": "r.name; r.encoding; r.errors; r.close()",
+    "tempfile.file": "r.mode; r.close()",
+    "builtins.memoryview": "r.release()",
+    "mmap.mmap": "r.closed; r.close()",
+    "zipfile.ZipFile": "r.namelist(); r.infolist(); r.getinfo('text'); r.filename; r.comment",
+    "tarfile.TarFile": "r.name; r.members; r.close()",
+    "shelve.Shelf": "r.close()",
+    "dbm.database": "r.close()",
+    "numpy.NpzFile": "r.files; r.close()",
+    "wave.file": "r.getnchannels(); r.getframerate(); r.getnframes()",
+    "sqlite3.Connection": "r.row_factory; r.close()",
+    "sqlite3.Cursor": "r.description; r.lastrowid; r.rowcount",
+    "socket.socket": "r.fileno(); r.family; r.gettimeout(); r.close()",
+    "selectors.selector": "r.get_map(); r.close()",
+    "asyncio.Runner": "r.close()",
+    "concurrent.futures.Executor": "r.shutdown()",
+    "multiprocessing.Pool": "r.join(); r.terminate()",
+    "client": "r.closed; r.readable; r.close()",
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_what_is_said_to_stay_valid_does(name, works):
+    kind = library.load().kind(name)
+    for code in VALID[name].split("; "):
+        members = [each.attr for each in ast.walk(ast.parse(code)) if type(each) is ast.Attribute]
+        assert not any(kind.needs_for(each) or each in kind.attributes for each in members), code
+        assert all(works(kind, sample, code, True) for sample in SAMPLES[name]), code
 
 
 @pytest.mark.parametrize(

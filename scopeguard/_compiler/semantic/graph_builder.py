@@ -31,7 +31,7 @@ class Foresight(Protocol):
 
 def build_graph(definition: ast.AST, foresight: Foresight) -> Graph:
     """The graph of a module, class, function or lambda, without the bodies defined inside it."""
-    return _GraphBuilder(definition, foresight).graph
+    return _FlowGraphBuilder(definition, foresight).graph
 
 
 class _Destinations(dict[Leaving, Step]):
@@ -64,7 +64,7 @@ class _Surroundings(NamedTuple):
 _JUMPS = {ast.Return: Leaving.RETURN, ast.Break: Leaving.BREAK, ast.Continue: Leaving.CONTINUE}
 
 
-class _GraphBuilder:
+class _FlowGraphBuilder:
     def __init__(self, definition: ast.AST, foresight: Foresight) -> None:
         self._foresight = foresight
         raised = Step(Action.RAISED, definition, definition)
