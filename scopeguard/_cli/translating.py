@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scopeguard._cli.console import complain
 from scopeguard._compiler.session import Session, Translation
+from scopeguard._compiler.syntax import notebook
 from scopeguard._compiler.syntax.source import Source, SourceError
 from scopeguard._importer.origins import is_unknown
 from scopeguard._settings import Settings, Treatment, is_within
@@ -41,6 +42,8 @@ class Translator:
 
     def translate(self, source: Source) -> Translation:
         """What the codemod writes. Raises `SourceError` unless Python can compile the result."""
+        if source.path.lower().endswith(notebook.SUFFIX):  # its JSON would pass for Python
+            raise SourceError(source.path, "only `check` reads notebooks; see %load_ext scopeguard")
         watch, region = self._treatment(source.path)
         try:
             with warnings.catch_warnings(action="ignore"):  # Python gives them when the code runs

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from scopeguard._cli.main import main
 from tests.checker.test_command import ESCAPE
 from tests.modes import dedent
 
@@ -103,6 +104,13 @@ def test_ignores_and_baselines_apply(check):
     assert places(check, ESCAPE.replace("return f", "return f  # scopeguard: ignore[SG101]")) == []
     check({"n.ipynb": notebook(ESCAPE)}, "--write-baseline", "known.json")
     assert check({"n.ipynb": notebook("!ls", ESCAPE)}, "--baseline", "known.json")[0] == 0
+
+
+@pytest.mark.parametrize("command", ["rewrite", "diff", "explain"])
+def test_the_other_commands_give_no_all_clear(check, capsys, command):
+    check({"n.ipynb": notebook("")})
+    assert main([command, "n.ipynb"]) == 2
+    assert "n.ipynb: only `check` reads notebooks" in capsys.readouterr().err
 
 
 def test_other_languages_and_checkpoints_are_no_all_clear(check):

@@ -12,7 +12,6 @@ EXAMPLE = Path(__file__).parents[2] / "examples/faster_library.ipynb"
 
 @pytest.mark.slow
 def test_the_library_function_is_fused_and_the_bits_agree(tmp_path):
-    pytest.importorskip("matplotlib")
     cells = json.loads(EXAMPLE.read_bytes())["cells"]
     with kernel(tmp_path) as run:
         outputs = [run("".join(cell["source"])) for cell in cells if cell["cell_type"] == "code"]
