@@ -8,6 +8,7 @@ import argparse
 import csv
 import hashlib
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -17,6 +18,11 @@ from typing import NamedTuple
 from tests.evidence.leaks_corpus import DATA, leaks_in, packages
 
 SAMPLE_SIZE = 100
+# The calls that pylint looks for. It is slow, so it is given only files with one outside a `with`.
+_PYLINT_CALLS = re.compile(
+    rb"(?m)^(?![ \t]*(?:(?:async )?(?:with|def)|return|class) ).*"
+    rb"(?:\b(?:url)?open|URLopener|Temporary(?:File|Directory)|(?:Zip|Tar)File|\bPool|Popen|\.acquire)\("
+)
 
 
 class Finding(NamedTuple):
@@ -43,9 +49,7 @@ def ruff(package):
 
 
 def pylint(package):
-    # It reports nothing in a file that has none of these words, and takes long to say so.
-    words = b"open Open acquire start File Pool Temporary".split()
-    files = [each for each in package.files() if any(map(each.read_bytes().__contains__, words))]
+    files = [each for each in package.files() if _PYLINT_CALLS.search(each.read_bytes())]
     options = "--disable=all --enable=R1732 --persistent=n --output-format=json"
     for each in _json_from("pylint", options, files) if files else ():
         if each["message-id"] == "R1732":
@@ -95,7 +99,7 @@ def report(tool, found):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", default="second")
+    parser.add_argument("--part", default="unseen")
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     arguments = parser.parse_args()
     print("| Tool | Findings | Real, in the sample | By code |\n|---|--:|--:|---|")

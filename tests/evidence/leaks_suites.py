@@ -17,8 +17,6 @@ from scopeguard._compiler.session import Session
 from scopeguard._settings import Settings
 from tests.evidence.leaks_corpus import CACHE, DATA, Package, leaks_in, pip
 
-FRAMES = 8
-
 
 def source_of(package):
     folder = CACHE / "sources" / f"{package.name}-{package.version}"
@@ -36,7 +34,7 @@ def run_tests(folder, arguments):
     paths = os.pathsep.join(map(str, (folder, folder / "src", folder.parent / "plugin")))
     settings = {"PYTHONPATH": paths, "LEAKS_RECORD": str(record), "PYTHONHASHSEED": "0"}
     settings |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "TMPDIR": str(folder.parent)}
-    command = f"""-B -X dev -X tracemalloc={FRAMES} -m pytest -q -c {os.devnull} --rootdir=.
+    command = f"""-X dev -m pytest -q --assert=plain -c {os.devnull} --rootdir=.
         -p leaks_recorder -p no:warnings -p no:unraisableexception -p no:cacheprovider --tb=no
         --continue-on-collection-errors {arguments}"""
     subprocess.run(

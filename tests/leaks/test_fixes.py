@@ -1,5 +1,9 @@
 """What `check --fix` writes, what it leaves alone, and that fixed code behaves."""
 
+import subprocess
+import sys
+import tempfile
+
 import pytest
 
 from scopeguard._compiler.session import Session
@@ -65,3 +69,56 @@ def test_the_encoding_line_ends_and_tabs_stay():
     assert result.encode() == data.replace(
         b"\treturn", b"\twith open(p) as file:\r\n\t\treturn"
     ).replace(b"open(p).read", b"file.read")
+
+
+BEHAVING = """
+import os, socket, threading
+from concurrent.futures import ThreadPoolExecutor
+
+def listens(dial):
+    server = socket.socket(socket.AF_UNIX)
+    server.bind("door")
+    server.listen()
+    return dial("door")
+
+def dial(path):
+    line = socket.socket(socket.AF_UNIX)
+    line.connect(path)
+    return line
+
+def writes(fd):
+    stream = open(fd, "w")
+    stream.write("a")
+    return os.write(fd, b"b")
+
+class Worker:
+    def __init__(self, settings, done):
+        self.threads = ThreadPoolExecutor(1)
+        self.threads.submit(done.wait)
+        self.depth = settings["depth"]
+
+    def close(self):
+        self.threads.shutdown()
+
+listens(dial).close()
+print(writes(os.open("notes", os.O_WRONLY | os.O_CREAT)))
+done = threading.Event()
+try:
+    Worker({}, done).close()
+except KeyError as error:
+    print(error)
+done.set()
+"""
+
+
+def test_a_fixed_program_does_the_same_without_warnings(tmp_path):
+    def run(text):
+        command = [sys.executable, "-I", "-X", "dev", "-c", text]
+        with tempfile.TemporaryDirectory(dir=tmp_path) as folder:
+            return subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=120)
+
+    text = fixed(BEHAVING)
+    before, after = run(BEHAVING), run(text)
+    assert "shutdown(wait=False)" in text
+    assert before.stdout == after.stdout == b"1\n'depth'\n"
+    assert (before.stderr.count(b"ResourceWarning: unclosed"), after.stderr) == (2, b"")

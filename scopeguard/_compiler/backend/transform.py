@@ -169,7 +169,7 @@ class _Transformer(PlainTransformer):
         match [self._nodes.pop(each) for each in edit.statements if each in self._nodes]:
             case []:
                 return lines
-            case [[cst.With() as node]]:
+            case [[cst.With() | cst.SimpleStatementLine() as node]]:
                 statement = edit.statements[0]
                 return self._trimmer.with_header_comments(lines, edit.code, statement, node)
         raise PlanError(f"a rewrite drops the statement at line {edit.statements[0].lineno}")

@@ -34,16 +34,24 @@ class Trimmer:
         return spans
 
     def with_header_comments(
-        self, lines: list[Line], code: Code, statement: ast.stmt, node: cst.With
+        self,
+        lines: list[Line],
+        code: Code,
+        statement: ast.stmt,
+        node: cst.With | cst.SimpleStatementLine,
     ) -> list[Line]:
-        """The lines that replace a `with`, and the comments of its header that they lack.
+        """The lines that replace a `with` or a simple statement, and the comments that they lack.
 
         The last stays at the end of the first line, where `# noqa` and its like still work.
         """
         source = self._source
-        end = self.tokens(node)[-1].end
-        if isinstance(node.body, cst.IndentedBlock) and node.body.header.comment:
-            end = self.tokens(node.body.header.comment)[0].end
+        if isinstance(node, cst.SimpleStatementLine):
+            end, last = source.span(statement).end, node.trailing_whitespace.comment
+        else:
+            end = self.tokens(node)[-1].end
+            last = node.body.header.comment if isinstance(node.body, cst.IndentedBlock) else None
+        if last:
+            end = self.tokens(last)[0].end
         kept = [source.span(each) for each in code.originals()]
         comments = [
             comment

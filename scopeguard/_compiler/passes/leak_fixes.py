@@ -19,7 +19,6 @@ _GUARD = """
         {ending}
         raise"""
 _WITH = """
-    {acquisition}
     {keyword} {manager}{binding}:
         {body}
         {ending}"""
@@ -62,8 +61,8 @@ def _fix(plan: Plan, repair: Repair) -> None:
             plan.replace(statement, _block(plan, both, _closing(plan, resource), statement.body))
         case Form.WITH | Form.CLOSING:
             manager = _closing(plan, resource) if repair.form is Form.CLOSING else resource
-            for each in (statement, *ending):
-                plan.drop(each)
+            if repair.ending:
+                plan.drop(repair.ending)
             plan.replace([statement, *covered, *ending], _block(plan, repair, manager, covered))
 
 
@@ -80,7 +79,6 @@ def _block(plan: Plan, repair: Repair, manager: ast.expr | Code, body: list[ast.
     return plan.code(
         _WITH,
         repair.statement,
-        acquisition=[repair.statement] if repair.statement in plan.dropped else None,
         keyword="async with" if repair.is_async else "with",
         manager=manager,
         binding=f" as {repair.holder}" if repair.holder else "",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from scopeguard._compiler.checks.leaks import early_endings
 from scopeguard._compiler.checks.leaks.eagerness import is_consumed, statement_led_by
 from scopeguard._compiler.checks.leaks.early_endings import mentions
-from scopeguard._compiler.checks.leaks.obligations import is_within, spelling, start
+from scopeguard._compiler.checks.leaks.obligations import Holding, is_within, spelling, start
 from scopeguard._compiler.checks.leaks.verdicts import Leak, Leaking
 from scopeguard._compiler.semantic.control import graph_in
 from scopeguard._compiler.semantic.liveness import Liveness
@@ -222,9 +222,7 @@ class _Site:
         ways = [each.way for each in failures if each.way and not (each.loan or each.is_idle)]
         if not covered or not all(is_within(way, covered[0], covered[-1]) for way in ways):
             return None
-        if "." not in holder and any(
-            not (e.holding.error or e.holding.loan) for e in outcome.losses
-        ):
+        if any(_is_plainly_lost(each.holding) for each in outcome.losses):
             return None  # it would still leak where nothing fails
         ending = self._new_ending(holder, covered)
         if self._leak.place not in ways or not ending:
@@ -375,6 +373,11 @@ class _Site:
             for each in bindings
         )
         return repair if is_ours and is_in_time and not self._body.scope.root.star_imports else None
+
+
+def _is_plainly_lost(holding: Holding) -> bool:
+    is_in_a_field = any("." in name for name, _ in holding.holders)
+    return not (holding.error or holding.loan or is_in_a_field)
 
 
 def _call_in(statement: ast.stmt) -> ast.Call:
