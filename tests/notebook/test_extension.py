@@ -184,6 +184,7 @@ def test_the_trail_across_cells_that_await(cell):
     "code",
     [
         "%%region\nc = a * a + root(a) * 2\nc",
+        "%%time\n%%region\nc = a * a + root(a) * 2\nc",
         "with sg.region():\n    c = a * a + root(a) * 2",
         "@sg.region\ndef f(a):\n    return a * a + root(a) * 2\nc = f(a)",
     ],
