@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from scopeguard._cli.gitignore import GitIgnores
 from scopeguard._compiler.syntax.source import SourceError
-from scopeguard._settings import Settings
+from scopeguard._settings import Settings, SettingsError, load_settings
 
 OnError = Callable[[SourceError], object]
 
@@ -26,10 +27,23 @@ def python_files(
     found: dict[str, Path] = {}
     for path in map(Path, paths):
         is_folder = os.path.isdir(path)
-        for file in _sources_below(path, settings, on_error, suffixes) if is_folder else [path]:
-            if not settings.excludes(file):
-                found.setdefault(os.path.realpath(file), file)
+        files = _sources_below(path, settings, on_error, suffixes) if is_folder else [path]
+        for file in unless_excluded(files, settings):
+            found.setdefault(os.path.realpath(file), file)
     return list(found.values())
+
+
+def unless_excluded(files: Iterable[Path], settings: Settings) -> Iterator[Path]:
+    """A project inside or beside this one protects its files with an `exclude` of its own."""
+
+    @cache
+    def settings_in(folder: Path) -> Settings:
+        try:
+            return load_settings(folder)
+        except SettingsError:  # for a command that is run there to report
+            return settings
+
+    return (f for f in files if not (settings.excludes(f) or settings_in(f.parent).excludes(f)))
 
 
 def _sources_below(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from scopeguard._cli.console import CLEAN, COULD_NOT_RUN, FINDINGS, complain, with_progress
 from scopeguard._cli.encoding import encoded_like
-from scopeguard._cli.files import python_files
+from scopeguard._cli.files import python_files, unless_excluded
 from scopeguard._cli.mirror import Mirror
 from scopeguard._cli.options import add_package_options
 from scopeguard._cli.output_record import RECORD_NAME, OutputRecord
@@ -104,7 +104,7 @@ class _Rewrite:
         named = set(map(Path, self.arguments.paths))
         files = dict.fromkeys(mirror.origins.values())
         sources = [file for file in files if file.suffix == ".py" or file in named]
-        sources = [file for file in sources if not self.settings.excludes(file)]
+        sources = list(unless_excluded(sources, self.settings))
         rewritten = {path: change.after for path, change in self.changes(sources)}
         if not (self.may_write(rewritten) and self.claim(mirror, rewritten)):
             return

@@ -19,7 +19,7 @@ from scopeguard._importer.reach import reaches
 from scopeguard._importer.script import ScriptLoader
 from scopeguard._reporting.options import REPORT_OPTIONS, with_report_options
 from scopeguard._reporting.report import LoopReport
-from scopeguard._settings import Settings
+from scopeguard._settings import Settings, SettingsError, load_settings
 from scopeguard._terminal import say
 
 _OUR_FILES = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -48,6 +48,12 @@ def run(arguments: argparse.Namespace, settings: Settings) -> int:
     if not words:
         complain("name a script to run, or a module after -m")
         return COULD_NOT_RUN
+    if settings.root is None and not arguments.is_module:  # started from outside the project
+        try:
+            settings = load_settings(words[0]).with_requests(settings.options)
+        except SettingsError as error:
+            complain(error)
+            return COULD_NOT_RUN
     hooked = _HookedProgram(with_report_options(settings, vars(arguments)))
     sys.argv = list(words)
     # The caller's frames go on using the old module's globals, which they keep alive.

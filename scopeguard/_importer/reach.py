@@ -40,7 +40,12 @@ class Reach(NamedTuple):
         if self.obstacle:
             start = f"{request} took effect only in part" if self.sites else idle
             return printable(f"{start}: {self.obstacle}")
-        if request.key == "region" and request.option and self.is_imported and not self.sites:
+        # A setting also holds for the runs that have no use for it.
+        if self.sites or not request.option:
+            return None
+        if not self.is_imported and request.package != "__main__":
+            return f"{idle} in this process, which never imported it"
+        if self.is_imported and request.key == "region":
             return f"{idle}: `scopeguard explain --region {request.package}` says why"
         return None
 

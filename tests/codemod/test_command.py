@@ -73,6 +73,17 @@ def test_environments_and_excluded_files_are_skipped(project):
     assert is_rewritten("pkg/good.py") and not any(map(is_rewritten, skipped))
 
 
+def test_a_project_inside_keeps_what_it_excludes(project):
+    settings = '[tool.scopeguard]\nexclude = ["vendor"]\n'
+    files = {"app/pyproject.toml": settings, "app/vendor/a.py": GOOD, "app/b.py": GOOD}
+    write_files(project, {**files, "pkg/pyproject.toml": "[tool.scopeguard"})
+    assert main(["rewrite", "app", "--output", "out"]) == 0
+    assert is_rewritten("out/b.py") and not is_rewritten("out/vendor/a.py")
+    assert main(["rewrite", ".", "app/vendor/a.py"]) == 0
+    assert is_rewritten("app/b.py") and not is_rewritten("app/vendor/a.py")
+    assert is_rewritten("pkg/good.py")
+
+
 def test_guard_watches_only_the_package_named(project):
     write_files(project, {"pkg/loop.py": LOOP, "pkg2.py": LOOP, "src/space/loop.py": LOOP})
     assert main(["rewrite", ".", "--guard", "pkg", "--guard", "space"]) == 0

@@ -111,9 +111,25 @@ def test_guard_reaches_the_main_module(project, words):
 
 
 def test_a_misspelt_guard_is_not_a_clean_run(project):
-    project.write({"main.py": "import shop", "shop.py": "", "unused.py": ""})
+    project.write({"main.py": "import shop", "shop.py": PLAIN})
     complaint = "scopeguard: --guard sohp watched nothing: there is no such module\n"
-    assert outcome(project.run("--guard", "shop,unused,sohp", "main.py")) == (2, "", complaint)
+    assert outcome(project.run("--guard", "shop,sohp", "main.py")) == (2, "", complaint)
+
+
+def test_a_guard_on_a_package_that_was_never_imported_says_so_and_passes(project):
+    project.write({"main.py": "import flat", "flat.py": "", "idle.py": PLAIN})
+    line = "scopeguard: --guard idle watched nothing in this process, which never imported it\n"
+    assert outcome(project.run("--guard", "flat,idle", "main.py")) == (0, "", line)
+
+
+def test_a_script_started_from_outside_its_project_gets_that_projects_settings(project):
+    settings = '[tool.scopeguard]\nguard = ["shop"]'
+    main = "import shop; shop.prune([1, 2, 3])"
+    project.write({"app/pyproject.toml": settings, "app/shop.py": PLAIN, "app/main.py": main})
+    assert "LockError" in project.run("app/main.py").stderr
+    project.write({"app/pyproject.toml": settings.replace("guard =", "gaurd =")})
+    result = project.run("app/main.py")
+    assert result.returncode == 2 and "unknown key 'gaurd'" in result.stderr
 
 
 @pytest.mark.parametrize(
