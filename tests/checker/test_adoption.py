@@ -121,7 +121,9 @@ def test_old_findings_stay_old(check, found, edited):
 def test_a_formatter_may_drop_a_strings_prefix(check):
     text = "def read():\n    return open(u'data').read()"
     check({"app.py": text}, "--write-baseline", "known.json")
-    status, _, errors = check({"app.py": text.replace("u'data'", '"data"')}, "--baseline=known.json")
+    status, _, errors = check(
+        {"app.py": text.replace("u'data'", '"data"')}, "--baseline=known.json"
+    )
     assert status == 0 and errors == "no new findings in 1 file; 1 in the baseline\n"
 
 

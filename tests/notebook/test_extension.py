@@ -191,6 +191,6 @@ def test_the_trail_across_cells_that_await(cell):
 )
 def test_numpy_code_is_fused(cell, code):
     cell("from numpy import sqrt as root\na = np.arange(1e5)\nbefore = sg.region_stats().fused")
-    shown(cell(code))
+    assert not cell(code).error
     same = "c.tobytes() == (a * a + root(a) * 2).tobytes()"
     assert shown(cell(f"sg.region_stats().fused - before, {same}")) == "(1, True)"
