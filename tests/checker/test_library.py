@@ -19,6 +19,8 @@ from tests.checker import cases
 OURS = sorted(library.packages() & {*sys.stdlib_module_names, "numpy", "pytest", "scopeguard"})
 # Not in every version, build or system.
 OPTIONAL = """
+    itertools.batched heapq.heappush_ heapq.heappop_ heapq.heapify_ heapq.heapreplace_
+    heapq.heappushpop_
     compression. dbm.gnu dbm.ndbm dbm.sqlite3 select.epoll os.memfd_create fcntl. typing.override
     builtins.exit builtins.quit pytest.RaisesGroup numpy.acos numpy.asin numpy.atan numpy.bitwise_
     numpy.pow"""

@@ -1,7 +1,8 @@
 """Whole programs, in `data/`: those with a bug, and correct ones that resemble them.
 
 A case is `=== name` and then a module. In `caught.txt`, `# loop` and `# change` mark the lines
-that the error must name; without `# change`, it must admit that it knows no line.
+that the error must name; `# call` marks a call during which a library makes the change. With
+neither, it must admit that it knows no line.
 """
 
 import re
@@ -42,6 +43,7 @@ def test_a_bug_is_caught_and_its_lines_named(source, lowered_mode, build):
     lines = traceback.linecache.getlines(path)
     assert re.findall(r"loop at \S+:(\d+)", message) == marked(lines, "loop")
     assert re.findall(r"change at \S+:(\d+)", message) == marked(lines, "change")
+    assert re.findall(r"call at \S+:(\d+)", message) == marked(lines, "call")
     for harm in re.findall(r"#.* (skip|repeat)s", source):
         assert f"would {harm} an item" in message
 

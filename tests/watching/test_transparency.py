@@ -9,7 +9,7 @@ from collections import OrderedDict, deque
 import pytest
 
 from scopeguard import LockError
-from tests.modes import load
+from tests.modes import load, python
 
 PROGRAMS = {
     "order of evaluation": """
@@ -264,6 +264,75 @@ def test_a_list_that_holds_its_own_loop_is_collected(build):
     del cells
     gc.collect()
     assert alive() is None
+
+
+def test_a_suspended_loop_in_a_garbage_cycle_is_collected(tmp_path):
+    """The loop is older than the cycle, so the collector comes to it first."""
+    program = """if True:
+        import gc, scopeguard.rt
+        for items in [1, 2], {1: 1, 2: 2}:
+            loop = scopeguard.rt.watched(items)
+            next(loop)
+            cycle = [loop]
+            cycle.append(cycle)
+            del loop, cycle
+            assert gc.collect()
+    """
+    result = python("-c", program, cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+RECURSIONS = {
+    "a subclass's method": ("update", "table.update(0)"),
+    "a subclass's item": ("__setitem__", "table['b'] = 0"),
+    "a missing key": ("__missing__", "table['b'] += 1"),
+}
+
+
+@pytest.mark.parametrize(("method", "change"), RECURSIONS.values(), ids=RECURSIONS)
+def test_recursion_through_a_watched_change_goes_nearly_as_deep(method, change, build):
+    source = f"""
+        class Table(dict):
+            def {method}(self, *arguments):
+                descend(self)
+        def descend(table):
+            result.append(None)
+            {change}
+        def main(table):
+            for key in table:
+                try:
+                    descend(table)
+                except RecursionError:
+                    return len(result)
+    """
+    modes = ("plain", "hooked")
+    modules = (load(source, mode, watch=True, namespace={"result": []}) for mode in modes)
+    plain, watched = (module.main(module.Table(a=1)) for module in modules)
+    assert watched > plain - 20
+
+
+@pytest.mark.parametrize("build", ["uncompiled"], indirect=True)
+@pytest.mark.parametrize(
+    "change",
+    [
+        "cells[numpy.int64(cell)] = cell",
+        "cells[numpy.int64(cell) : cell + 1] = [cell]",
+        "bisect.insort(cells, 999); cells.pop()",
+        "heapq.heappush(cells, 999); del cells[numpy.int64(-1)]",
+    ],
+)
+def test_a_cheap_change_does_not_look_at_the_whole_list(change, build, monkeypatch):
+    looked_at = []
+
+    def count(items, start, stop):
+        looked_at.append(stop - start)
+        return build.native.item_ids(items, start, stop)
+
+    for module in (build.list_watches, build.places, build.crossings):
+        monkeypatch.setattr(module, "item_ids", count)
+    source = f"import bisect, heapq, numpy\nfor cell in cells: {change}"
+    module = load(source, "hooked", watch=True, namespace={"cells": list(range(600))})
+    assert "(cells)" in module.__translation__.text and sum(looked_at) < 600 * 150
 
 
 def test_watching_leaks_no_reference(build):

@@ -79,9 +79,17 @@ def test_guarded_without_the_rewrite_says_how_to_turn_it_on():
 
 def test_a_loop_added_to_rewritten_code_is_watched_by_the_next_rewrite():
     edited = lower(GUARDED).text.replace(
-        "        forget(item)\n", "        forget(item)\n    for other in items: pass\n"
+        "        forget(item)\n", "        forget(item)\n    for other in items: print()\n"
     )
     assert "for other in _sg.watched(items)" in lower(edited).text
+
+
+def test_a_loop_that_an_edit_has_given_a_call_gets_the_whole_watch_again():
+    text = lower("for cell in cells:\n    last = cell\n", watch=True).text
+    assert "in _sg.watched_for_threads(cells):" in text
+    text = lower(text.replace("= cell", "= show(cell)"), watch=True).text
+    assert "in _sg.watched(_sg.watched_for_threads(cells)):" in text
+    assert lower(text, watch=True).text == text
 
 
 @pytest.mark.parametrize("change", ["items.remove(item)", "heapq.heappush(items, 0)"])

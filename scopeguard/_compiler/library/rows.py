@@ -65,6 +65,19 @@ Role = Literal[
     "only_computes",  # it changes no container
     "elementwise",  # on arrays, fusion can do it block by block
     "generic",  # with a subscript, it is a type
+    # For watching
+    "container_class",  # a watched kind of container; a call of it makes a new one
+    "makes_list",  # a new one
+    "immutable",  # no loop over its result can be harmed
+    "steps_through",  # an iterator or view whose container a watched loop finds by itself
+    "reads_lazily",  # an iterator that has to be given watched loops to read from
+    "changes_receiver",  # it may add, remove or move items
+    "appends",  # at the end, which harms no loop over a list
+    "adds_in_place",  # `+=` or `*=` on one of these can harm a loop
+    "keeps_items",  # the result has all of its argument's items, in some order
+    "watch_mark",  # it returns its last argument, or something that acts like it
+    "compiles",  # a JIT, which cannot follow a call into our runtime
+    "reads_locals",  # it gives other code the caller's variables
 ]
 # What a call gives, for a region's verdict. Any but "calls back" says that it keeps no array.
 Result = Literal[
@@ -186,6 +199,9 @@ class Row:
     creates: Slots = frozenset()  # makes this path exist
     writes_by_mode: bool = False  # so does the path that it reads, unless its mode starts with "r"
     ignores: Slots = frozenset()  # needs nothing of it
+    # It changes the container that is its first argument: in "any" way, as "item" syntax does, or
+    # by the operation of this name, which `rt.rearranging_by` knows.
+    rearranges: str = ""
     special: str = ""  # it calls this special method of its first argument
 
     # It calls this argument later, with the arguments after it or else those in `packed`.

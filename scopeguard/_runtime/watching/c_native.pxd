@@ -110,6 +110,11 @@ cdef extern from *:
         return Py_NewRef(frame ? frame : Py_None);
     }
 
+    static inline int sg_is_only_thread(void) {
+        PyThreadState *thread = PyThreadState_Get();
+        return !thread->prev && !thread->next;
+    }
+
     #define sg_offset_of(frame) PyFrame_GetLasti((PyFrameObject *)(frame))
     """
     size_t id "sg_id"(object)
@@ -131,4 +136,5 @@ cdef extern from *:
     object first_referent "sg_first_referent"(object, object)
     object advance "sg_advance"(object, object, object)
     object user_frame "sg_user_frame"()
+    bint is_only_thread "sg_is_only_thread"()
     int offset_of "sg_offset_of"(object)

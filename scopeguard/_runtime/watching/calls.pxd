@@ -2,35 +2,31 @@ cimport cython
 
 from scopeguard._runtime.watching cimport sources
 from scopeguard._runtime.watching.c_native cimport *
-from scopeguard._runtime.watching.loops cimport Loop
+from scopeguard._runtime.watching.loops cimport WatchedLoop
 from scopeguard._runtime.watching.watches cimport Registry, Watch
 
 cdef Registry registry
-cdef Entry chain
+cdef TraceEntry chain
 cdef Py_ssize_t MOST_TRACES
 
 
 @cython.final
-@cython.no_gc
-@cython.freelist(8)
-cdef class Entry:
+cdef class TraceEntry:
     cdef size_t frame_id
     cdef object code, container
-    cdef Entry older, newer
+    cdef TraceEntry older, newer
 
     cdef void link(self) noexcept
     cdef void unlink(self) noexcept
 
 
 @cython.final
-@cython.no_gc
-@cython.freelist(8)
 cdef class Trace:
-    cdef Entry entry
+    cdef TraceEntry entry
 
 
-@cython.locals(loop=Loop, trace=Trace, entry=Entry)
+@cython.locals(loop=WatchedLoop, trace=Trace, entry=TraceEntry)
 cpdef watched_with_calls(iterable)
 
-@cython.locals(entry=Entry, watch=Watch, looks=Py_ssize_t)
+@cython.locals(entry=TraceEntry, watch=Watch, looks=Py_ssize_t)
 cpdef calling(callee)

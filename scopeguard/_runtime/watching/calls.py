@@ -8,7 +8,7 @@ traces of one thread begin and end in nested order.
 
 # ruff: noqa: F403, F405
 from scopeguard._runtime.watching import sources
-from scopeguard._runtime.watching.loops import Loop
+from scopeguard._runtime.watching.loops import WatchedLoop
 from scopeguard._runtime.watching.native import *
 from scopeguard._runtime.watching.watches import registry
 
@@ -16,19 +16,24 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypeVar
 
+    import cython  # type: ignore[import-untyped, no-redef]
+
     T = TypeVar("T")
 
 MOST_TRACES = 8  # that a mark looks through for its own frame's, among other threads'
 
 
-class Entry:
+@cython.no_gc
+@cython.freelist(8)
+@cython.cclass
+class TraceEntry:
     """One traced loop, in the chain of all that are running."""
 
     frame_id: int
     code: "Any"
     container: "Any"
-    older: "Entry | None"
-    newer: "Entry | None"
+    older: "TraceEntry | None"
+    newer: "TraceEntry | None"
 
     def link(self) -> None:
         self.newer = chain
@@ -45,10 +50,13 @@ class Entry:
         self.older = self.newer = self.container = None
 
 
+@cython.no_gc
+@cython.freelist(8)
+@cython.cclass
 class Trace:
     """What the loop holds. The chain holds only the entry, so this is freed with the loop."""
 
-    entry: Entry | None
+    entry: TraceEntry | None
 
     def __dealloc__(self) -> None:
         if self.entry is not None:
@@ -58,11 +66,11 @@ class Trace:
             self.entry.unlink()
 
 
-start_blank(Entry, ("older", "newer", "container"), ("frame_id",))
+start_blank(TraceEntry, ("older", "newer", "container"), ("frame_id",))
 start_blank(Trace, ("entry",), ())
-make_atomic(Entry, "link unlink")
+make_atomic(TraceEntry, "link unlink")
 free_by_finaliser(Trace)
-chain = Entry.__new__(Entry)  # stands before the newest
+chain = TraceEntry.__new__(TraceEntry)  # stands before the newest
 
 
 def watched_with_calls(iterable: "T") -> "T":
@@ -70,11 +78,13 @@ def watched_with_calls(iterable: "T") -> "T":
     result = sources.watched(iterable)
     frame = user_frame()
     steps: Any = result
-    while frame is not None and is_subtype(type(steps), Loop):  # a zip has one for each operand
-        loop: Loop = steps
+    while frame is not None and is_subtype(
+        type(steps), WatchedLoop
+    ):  # a zip has one for each operand
+        loop: WatchedLoop = steps
         if loop.trace is None and loop.is_open and loop is not iterable:
             trace = Trace.__new__(Trace)
-            trace.entry = entry = Entry.__new__(Entry)
+            trace.entry = entry = TraceEntry.__new__(TraceEntry)
             entry.frame_id, entry.code, entry.container = id(frame), frame.f_code, loop.container
             entry.link()
             loop.trace = trace

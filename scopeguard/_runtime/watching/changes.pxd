@@ -16,21 +16,18 @@ cdef Py_ssize_t MOST_NESTED
 
 
 @cython.final
-@cython.freelist(4)
 cdef class Container:
     cdef object _sg_target
     cdef str _sg_store
 
 
 @cython.final
-@cython.freelist(4)
 cdef class Owner:
     cdef object _sg_target
     cdef str _sg_operation
 
 
 @cython.final
-@cython.freelist(4)
 cdef class Method:
     cdef object container
     cdef object method

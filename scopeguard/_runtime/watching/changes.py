@@ -28,6 +28,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypeVar
 
+    import cython  # type: ignore[import-untyped, no-redef]
+
     T = TypeVar("T")
 
 BUILTIN_METHOD: type = type([].append)
@@ -147,6 +149,8 @@ def stand_in_for(target: object, store_operation: str) -> "Any":
     return stand_in
 
 
+@cython.freelist(4)
+@cython.cclass
 class Container:
     """Stands in for a watched container, for one operation."""
 
@@ -170,6 +174,8 @@ class Container:
         perform(container_of(target), operation, delitem, (target, key), {}, 1)
 
 
+@cython.freelist(4)
+@cython.cclass
 class Owner:
     """Stands in for any object, for one augmented assignment to its attribute or item.
 
@@ -199,6 +205,8 @@ class Owner:
         store(self._sg_target, key, value, "__setitem__")
 
 
+@cython.freelist(4)
+@cython.cclass
 class Method:
     """Stands in for a built-in method of a container, bound or not, for one call."""
 

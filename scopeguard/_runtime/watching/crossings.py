@@ -70,10 +70,12 @@ def gains(old: bytes, new: bytes, start: int, stop: int) -> dict[int, int]:
     return counts
 
 
-def is_reordering(old: bytes, new: bytes, items: "Any", positions: "Any") -> bool:
-    """Did an assignment to as many `positions` move their items, and not replace them?"""
-    if any(gains(old, new, 0, id_count(old)).values()):
-        return False
+def has_same_items(old: bytes, new: bytes) -> bool:
+    return not any(gains(old, new, 0, id_count(old)).values())
+
+
+def moved_own_object(old: bytes, new: bytes, items: "Any", positions: "Any") -> bool:
+    """Does one of these positions now hold an object that cannot have been computed anew?"""
     enum = getattr(sys.modules.get("enum"), "Enum", bool)
     for index, position in enumerate(positions):
         if id_at(old, index) != id_at(new, index):

@@ -4,8 +4,6 @@ from scopeguard._runtime.watching.c_native cimport *
 
 
 @cython.final
-@cython.no_gc
-@cython.freelist(8)
 cdef class Cursor:
     cdef bint backward
     cdef Py_ssize_t position

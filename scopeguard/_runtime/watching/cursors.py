@@ -9,9 +9,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    import cython  # type: ignore[import-untyped, no-redef]
+
     from scopeguard._runtime.watching.blame import Site
 
 
+@cython.no_gc
+@cython.freelist(8)
+@cython.cclass
 class Cursor:
     """One loop's place, as two gaps between items. Gap `n` is the one before index `n`.
 

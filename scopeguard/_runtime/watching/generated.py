@@ -11,7 +11,7 @@ from scopeguard._runtime.watching.changes import (
     rearranging_by,
 )
 from scopeguard._runtime.watching.marker import watching
-from scopeguard._runtime.watching.sources import watched, watched_via
+from scopeguard._runtime.watching.sources import watched, watched_for_threads, watched_via
 
 __all__ = [
     "calling",
@@ -23,6 +23,7 @@ __all__ = [
     "rearranging",
     "rearranging_by",
     "watched",
+    "watched_for_threads",
     "watched_via",
     "watched_with_calls",
     "watching",

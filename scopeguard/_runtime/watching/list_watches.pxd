@@ -11,7 +11,6 @@ cdef object OVERRIDDEN
 cdef frozenset END_OPERATIONS, OPAQUE_OPERATIONS, STORES, WHOLE_OPERATIONS
 
 
-@cython.no_gc
 cdef class ListWatch(Places):
     @cython.locals(cursor=Cursor)
     cdef before(self, container, str operation, tuple args)
@@ -35,5 +34,6 @@ cdef class ListWatch(Places):
     cdef crossed_everywhere(self, Py_ssize_t size, str harm, site)
 
 
+cdef bint moves_items(items, str operation, positions, bytes old, bytes new) except -1
 cdef bint is_plain_slice(key) except -1
 cdef list path_from_root(Py_ssize_t index)

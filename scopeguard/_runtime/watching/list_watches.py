@@ -17,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    import cython  # type: ignore[import-untyped, no-redef]
+
 # An assignment to a slice, whose value is written as a reordering of the list's own items.
 REORDER = "reorder"
 # These move no item, and change the size, if at all, at the end.
@@ -30,6 +32,8 @@ WHOLE_OPERATIONS = OPAQUE_OPERATIONS | {"remove", "reverse", "clear", "heappop"}
 INSORT_WINDOW = 64
 
 
+@cython.no_gc
+@cython.cclass
 class ListWatch(Places):
     def before(self, container: "Any", operation: str, args: "tuple[Any, ...]") -> "Any":
         if operation in INDEX_OPERATIONS:
@@ -146,8 +150,7 @@ class ListWatch(Places):
         new = item_ids(items, start, stop + growth)
         if old == new:
             return
-        moved = operation != "__setitem__" or growth != 0
-        moved = moved or crossings.is_reordering(old, new, items, range(start, stop))
+        moved = growth != 0 or moves_items(items, operation, range(start, stop), old, new)
         for cursor in self.affected():
             split = cursor.boundary - start
             if cursor.boundary > stop:
@@ -165,7 +168,7 @@ class ListWatch(Places):
     ) -> None:
         """The items `old`, at these ascending positions, may have changed places."""
         new = crossings.ids_at(items, positions)
-        if operation != "__setitem__" or crossings.is_reordering(old, new, items, positions):
+        if moves_items(items, operation, positions, old, new):
             for cursor in self.affected():
                 split = len([each for each in positions if each < cursor.boundary])
                 harm = crossings.find_crossing(old, new, split, cursor.backward)
@@ -190,6 +193,15 @@ class ListWatch(Places):
                 cursor.reorder(
                     harm or (REPEATS if cursor.backward else SKIPS), watches.settled(site)
                 )
+
+
+def moves_items(items: "Any", operation: str, positions: "Any", old: bytes, new: bytes) -> bool:
+    """An assignment to as many places may have replaced their items, and not moved them."""
+    if operation not in STORES:
+        return True
+    if not crossings.has_same_items(old, new):
+        return False
+    return operation == REORDER or crossings.moved_own_object(old, new, items, positions)
 
 
 def is_plain_slice(key: "Any") -> bool:

@@ -18,8 +18,7 @@ cdef Registry registry
 cdef object END, GENERATOR
 
 
-@cython.no_gc_clear
-cdef class Loop:
+cdef class WatchedLoop:
     cdef readonly object container
     cdef object source
     cdef object steps
@@ -28,6 +27,15 @@ cdef class Loop:
     cdef object __weakref__
     cdef bint zipped
     cdef bint is_open
+    # The fields of the subclasses, since the freelist serves only objects of this class's size.
+    cdef ListWatch watch
+    cdef Cursor cursor
+    cdef StrictWatch strict
+    cdef bint is_under_way
+    cdef bint was_blamed
+    cdef size_t stamp
+
+    cdef void close(self) noexcept
 
     @cython.locals(facade=Facade)
     cdef show_through(self, wrapper)
@@ -39,20 +47,19 @@ cdef class Loop:
     cdef bint is_exhausted(self) except -1
 
 
-@cython.no_gc_clear
-cdef class ListLoop(Loop):
-    cdef ListWatch watch
-    cdef Cursor cursor
-
+cdef class ListLoop(WatchedLoop):
     @cython.final
     @cython.locals(watch=Watch, size=Py_ssize_t)
     cdef open(self, Py_ssize_t position, bint backward)
 
-    @cython.final
     cdef void close(self) noexcept
 
     @cython.final
     cdef inline bint is_in_doubt(self, Py_ssize_t size) noexcept
+
+    @cython.final
+    @cython.locals(boundary=Py_ssize_t)
+    cdef inline void step_forward(self) noexcept
 
     @cython.final
     @cython.locals(left=size_t, right=size_t)
@@ -70,25 +77,20 @@ cdef class ListLoop(Loop):
 
 
 @cython.final
-@cython.no_gc_clear
 cdef class IndexLoop(ListLoop):
     cdef judge(self)
 
 
-@cython.final
-@cython.no_gc_clear
-cdef class StrictLoop(Loop):
-    cdef StrictWatch watch
-    cdef bint is_under_way
-    cdef bint was_blamed
-    cdef size_t stamp
-
+cdef class StrictLoop(WatchedLoop):
+    @cython.final
     @cython.locals(watch=Watch)
     cdef open(self)
 
     cdef void close(self) noexcept
 
+    @cython.final
     @cython.locals(broken=StrictWatch)
     cdef careful_step(self)
 
+    @cython.final
     cdef finish(self)

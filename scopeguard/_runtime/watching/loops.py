@@ -22,6 +22,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    import cython  # type: ignore[import-untyped, no-redef]
+
     from scopeguard._runtime.watching.blame import Site
 
 __tracebackhide__ = True  # pytest ends a LockError's report at the user's line
@@ -30,7 +32,10 @@ END = object()
 NO_ITEMS: list[object] = []  # what a finished loop over a list holds in its place
 
 
-class Loop:
+@cython.freelist(8)
+@cython.no_gc_clear  # `close` needs the fields
+@cython.cclass
+class WatchedLoop:
     container: "Any"
     source: "Any"  # the container's native iterator, or a library's generator that runs on that
     steps: "Any"  # what gives the loop its items: the source, or an enumerate or zip around it
@@ -50,13 +55,19 @@ class Loop:
             facade.loop = ref(self)
         self.facade = facade
 
+    def close(self) -> None:
+        """Leave the container's watch."""
+
+    def __dealloc__(self) -> None:
+        self.close()
+
     def close_extras(self) -> None:
         facade, self.facade = self.facade, None
         self.trace = None
         if facade is not None:
             registry.release(facade)
 
-    def __iter__(self) -> "Loop":
+    def __iter__(self) -> "WatchedLoop":
         return self
 
     def __getattr__(self, name: str) -> "Any":
@@ -89,7 +100,9 @@ class Loop:
         return first_referent(self.source, type(self.container)) is None
 
 
-class ListLoop(Loop):
+@cython.no_gc_clear
+@cython.cclass
+class ListLoop(WatchedLoop):
     watch: ListWatch
     cursor: Cursor
 
@@ -118,9 +131,6 @@ class ListLoop(Loop):
             if self.facade is not None or self.trace is not None:
                 self.close_extras()
 
-    def __dealloc__(self) -> None:
-        self.close()
-
     def __next__(self) -> "Any":
         harm = self.check() if self.is_in_doubt(sequence_size(self.container)) else None
         if harm is None:
@@ -134,8 +144,17 @@ class ListLoop(Loop):
             self.close()
             self.container = NO_ITEMS  # a `map` can outlive its last step, and must not keep it
             raise StopIteration
-        self.stand_at(self.cursor.position + (-1 if self.cursor.backward else 1))
+        if self.cursor.backward:
+            self.stand_at(self.cursor.position - 1)
+        else:
+            self.step_forward()
         return item
+
+    def step_forward(self) -> None:
+        """Keep the effect of a change that another operand of a zip has made during the step."""
+        boundary = self.cursor.boundary
+        self.stand_at(self.cursor.position + 1)
+        self.cursor.boundary = boundary + 1
 
     def is_in_doubt(self, size: int) -> bool:
         return self.cursor.disturbed or self.watch.size != size or self.watch.pending is not None
@@ -183,17 +202,20 @@ class ListLoop(Loop):
         return state[2] + self.cursor.backward if len(state) > 2 else -1
 
 
+@cython.no_gc_clear
+@cython.cclass
 class IndexLoop(ListLoop):
     """The commonest case: one loop's own way through a list, with no native iterator between."""
 
     def __next__(self) -> "Any":
-        if self.is_in_doubt(list_size(self.container)):
+        # Cython inlines a method that is called through its class, and would box a local index.
+        if ListLoop.is_in_doubt(self, list_size(self.container)):
             self.judge()
-        position = self.cursor.position
-        item = list_item_or(self.container, position, END)
+        item = list_item_or(self.container, self.cursor.position, END)
         if item is END:
             raise StopIteration
-        self.note_place(position + 1, id(item), list_item_id(self.container, position + 1))
+        following = list_item_id(self.container, self.cursor.position + 1)
+        ListLoop.note_place(self, self.cursor.position + 1, id(item), following)
         return item
 
     def judge(self) -> None:
@@ -202,8 +224,10 @@ class IndexLoop(ListLoop):
             blame(list, harm[0], harm[1], "")
 
 
-class StrictLoop(Loop):
-    watch: StrictWatch
+@cython.no_gc_clear
+@cython.cclass
+class StrictLoop(WatchedLoop):
+    strict: StrictWatch
     is_under_way: bool  # it has taken a step, and its watch is sound as far as it knows
     was_blamed: bool
     stamp: int
@@ -228,21 +252,18 @@ class StrictLoop(Loop):
                 watch = DequeWatch.__new__(DequeWatch)
             watch.is_strict = True
             watch = registry.add(watch, container, watch.measure(container))
-        self.watch = watch
+        self.strict = watch
         self.is_open = True
 
     def close(self) -> None:
         if self.is_open:
             self.is_open = False
-            registry.release(self.watch)
+            registry.release(self.strict)
             if self.facade is not None or self.trace is not None:
                 self.close_extras()
 
-    def __dealloc__(self) -> None:
-        self.close()
-
     def __next__(self) -> "Any":
-        if self.is_under_way and not self.watch.broken and self.watch.pending is None:
+        if self.is_under_way and not self.strict.broken and self.strict.pending is None:
             item = advance(self.steps, END, self)  # the native iterator checks the size for us
         else:
             item = self.careful_step()
@@ -255,48 +276,47 @@ class StrictLoop(Loop):
         container = self.container
         if container is None:
             return advance(self.steps, END, self)
-        self.watch.catch_up(container)
+        self.strict.catch_up(container)
         # Before its first step a loop has no place to lose, unless the native iterator objects.
-        if self.watch.broken and self.is_under_way:
-            item = self.step_in_spite_of(LOSES_PLACE, self.watch.culprit)
+        if self.strict.broken and self.is_under_way:
+            item = self.step_in_spite_of(LOSES_PLACE, self.strict.culprit)
             self.was_blamed = True
         else:
             item = advance(self.steps, END, self)
-        if self.watch.broken and self.is_open:
-            broken = self.watch
+        if self.strict.broken and self.is_open:
+            broken = self.strict
             self.open()
             registry.release(broken)
         elif self.is_under_way:
             return item
         self.is_under_way = True
-        self.stamp = self.watch.stamp(container)
+        self.stamp = self.strict.stamp(container)
         return item
 
     def step_failed(self, error: BaseException) -> None:
         container = self.container
         if container is None or not is_native_complaint(error, self.source):
             return
-        self.watch.catch_up(container)
+        self.strict.catch_up(container)
         # In a zip the complaint may be another operand's, and after a finding, that one's echo.
-        if self.watch.broken or not (self.zipped or self.was_blamed):
+        if self.strict.broken or not (self.zipped or self.was_blamed):
             self.was_blamed = True
-            blame(type(container), LOSES_PLACE, self.watch.culprit, str(error))
+            blame(type(container), LOSES_PLACE, self.strict.culprit, str(error))
 
     def finish(self) -> None:
         """Catch what CPython can miss: a change in the last step, or a key swapped for another."""
         container, self.container = self.container, None
         # A weak collection's generator drops the dead entries as it ends.
         if container is not None and not self.zipped and type(self.source) is not GENERATOR:
-            self.watch.catch_up(container)
-            if self.watch.broken or self.stamp != self.watch.stamp(container):
+            self.strict.catch_up(container)
+            if self.strict.broken or self.stamp != self.strict.stamp(container):
                 self.close()
-                blame(type(container), LOSES_PLACE, self.watch.culprit, "")
+                blame(type(container), LOSES_PLACE, self.strict.culprit, "")
         self.close()
 
 
-start_blank(Loop, ("source", "steps", "facade", "trace"), ("zipped", "is_open"))
+start_blank(WatchedLoop, ("source", "steps", "facade", "trace"), ("zipped", "is_open"))
 start_blank(StrictLoop, (), ("is_under_way", "was_blamed"))
-make_atomic(ListLoop, "note_place check close")
+make_atomic(ListLoop, "note_place step_forward check close")
 make_atomic(StrictLoop, "close")
-free_by_finaliser(ListLoop)
-free_by_finaliser(StrictLoop)
+free_by_finaliser(WatchedLoop)

@@ -23,12 +23,14 @@ __all__ = [
     "GENERATOR",
     "OrderedDict",
     "advance",
+    "cython",
     "deque",
     "dict_size",
     "first_referent",
     "free_by_finaliser",
     "id_at",
     "id_count",
+    "is_only_thread",
     "is_subtype",
     "item_id",
     "item_ids",
@@ -59,6 +61,16 @@ def _coroutine_type() -> type:
 
 COROUTINE = _coroutine_type()
 GENERATOR: type = type(each for each in "")
+
+
+class cython:
+    """Stands in for the directives on classes. Cython ignores these in a `.pxd`, in silence.
+
+    It finds them by an `import cython` that never runs. `cclass` must be the innermost.
+    """
+
+    cclass = no_gc = no_gc_clear = staticmethod(lambda kind: kind)
+    freelist = staticmethod(lambda size: lambda kind: kind)
 
 
 def make_atomic(kind: type, methods: str) -> None:
@@ -149,6 +161,11 @@ def first_referent(iterator: object, base: type) -> "Any":
 def iterates_itself(iterator: object) -> bool:
     """Is `iter(iterator)` sure to return it, and run no other code? Only C can tell."""
     return type(iterator) is GENERATOR
+
+
+def is_only_thread() -> bool:
+    """Is this sure to be the interpreter's only thread? Only C can tell."""
+    return False
 
 
 def advance(steps: "Any", end: object, loop: "Any") -> "Any":

@@ -8,7 +8,6 @@ from scopeguard._runtime.watching.watches cimport Watch
 cdef Py_ssize_t POOL_AFTER
 
 
-@cython.no_gc
 cdef class Places(Watch):
     cdef Cursor first
     cdef set others

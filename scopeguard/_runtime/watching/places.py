@@ -11,11 +11,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    import cython  # type: ignore[import-untyped, no-redef]
+
     from scopeguard._runtime.watching.blame import Site
 
 POOL_AFTER = 32
 
 
+@cython.no_gc
+@cython.cclass
 class Places(Watch):
     # Most lists have one loop, and a set would double the cost of starting it.
     first: Cursor | None

@@ -2,7 +2,7 @@ cimport cython
 
 from scopeguard._runtime.watching cimport wrappers
 from scopeguard._runtime.watching.c_native cimport *
-from scopeguard._runtime.watching.loops cimport IndexLoop, ListLoop, Loop, StrictLoop
+from scopeguard._runtime.watching.loops cimport IndexLoop, ListLoop, WatchedLoop, StrictLoop
 
 cdef object deque, OrderedDict, COROUTINE, GENERATOR, BUILTIN_FUNCTION, FROM_ITERABLE
 cdef object LIST_REVERSE_ITERATOR, INDEX_ITERATOR, DICT_KEYS, DICT_VALUES, DICT_ITEMS
@@ -16,7 +16,7 @@ cdef class Begun:
 
 
 @cython.final
-cdef class Reader:
+cdef class WatchedReader:
     cdef object reader
     cdef tuple places
 
@@ -33,13 +33,14 @@ cdef class Rows(Deferred):
 @cython.locals(loop=IndexLoop)
 cpdef watched(iterable)
 
-@cython.locals(loop=Loop)
+@cython.locals(loop=WatchedLoop)
 cdef watch_iterator(iterable, source)
 
+cdef bint runs_no_code(source) except -1
 cdef bint is_container(kind) noexcept
 cdef watch_sources(source, steps, bint zipped)
 
-@cython.locals(loop=Loop)
+@cython.locals(loop=WatchedLoop)
 cdef watch_generator(source, steps, bint zipped)
 
 @cython.locals(loop=ListLoop)
@@ -48,7 +49,7 @@ cdef ListLoop list_loop(items, source, steps, bint zipped, Py_ssize_t remaining,
 @cython.locals(loop=StrictLoop)
 cdef StrictLoop strict_loop(container, source, steps, bint zipped)
 
-@cython.locals(stand_in=Reader)
+@cython.locals(stand_in=WatchedReader)
 cpdef watched_via(reader)
 
 cdef deferred(iterable)

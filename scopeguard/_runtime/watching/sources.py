@@ -5,7 +5,7 @@
 import itertools
 
 from scopeguard._runtime.watching import wrappers
-from scopeguard._runtime.watching.loops import IndexLoop, ListLoop, Loop, StrictLoop
+from scopeguard._runtime.watching.loops import IndexLoop, ListLoop, StrictLoop, WatchedLoop
 from scopeguard._runtime.watching.native import *
 
 TYPE_CHECKING = False
@@ -58,6 +58,27 @@ def watched(iterable: "T") -> "T":
     return result  # type: ignore[no-any-return]
 
 
+def watched_for_threads(iterable: "T") -> "T":
+    """As `watched`, for a loop whose body only computes, so that only a thread could harm it."""
+    return iterable if is_only_thread() and runs_no_code(iterable) else watched(iterable)
+
+
+def runs_no_code(source: object) -> bool:
+    """Is it a built-in container, or an iterator that draws on nothing else?"""
+    kind = type(source)
+    if kind is list or kind is dict or kind is set or kind is deque or kind is tuple:
+        return True
+    if kind is enumerate:
+        return runs_no_code(first_referent(source, object))
+    if kind is zip:
+        for operand in first_referent(source, tuple):  # noqa: SIM110
+            if not runs_no_code(operand):
+                return False
+        return True
+    is_view = kind is DICT_ITEMS or kind is DICT_VALUES or kind is DICT_KEYS
+    return is_view or (type(kind) is type and kind in ITERATOR_BASES)
+
+
 class Begun:
     """Hands a loop the iterator that we asked for, whose own `__iter__` no loop would call."""
 
@@ -77,8 +98,8 @@ def watch_iterator(iterable: object, source: "Any") -> "Any":
         return strict_loop(first_referent(source, dict), source, source, False)
     result = watch_sources(source, source, False)
     if result is not source and iterable is not source:
-        loop: Loop = result
-        if loop.facade is None and not is_container(kind):
+        loop: WatchedLoop = result
+        if loop.facade is None and loop.container is not iterable and not is_container(kind):
             loop.show_through(iterable)
     return result
 
@@ -122,7 +143,7 @@ def watch_generator(source: "Any", steps: "Any", zipped: bool) -> "Any":
     data = None if wrapper is None else wrappers.data_of(wrapper)
     if data is None:
         return steps
-    loop: Loop
+    loop: WatchedLoop
     if type(data) is list:
         loop = list_loop(data, source, steps, zipped, list_size(data), wrappers.is_backward(source))
     else:
@@ -171,12 +192,12 @@ def watched_via(reader: "T") -> "T":
     places = READERS.get(reader)
     if places is None and reader != FROM_ITERABLE:
         return reader
-    stand_in = Reader.__new__(Reader)
+    stand_in = WatchedReader.__new__(WatchedReader)
     stand_in.reader, stand_in.places = reader, places
     return stand_in  # type: ignore[return-value]
 
 
-class Reader:
+class WatchedReader:
     """Stands in for `map`, `filter` or a function of `itertools`, for one call."""
 
     reader: "Any"

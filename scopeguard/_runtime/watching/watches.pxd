@@ -8,7 +8,6 @@ cdef object HERE
 cdef frozenset ONE_WAY_OPERATIONS, SET_TOGGLES
 
 
-@cython.no_gc
 cdef class Watch:
     cdef size_t address
     cdef Watch next
@@ -27,7 +26,6 @@ cdef class Watch:
     cdef expect(self, container, str operation)
 
 
-@cython.no_gc
 cdef class Facade(Watch):
     cdef object loop
 
@@ -37,7 +35,6 @@ cdef class Facade(Watch):
     cdef expect(self, container, str operation)
 
 
-@cython.no_gc
 cdef class StrictWatch(Watch):
     cdef bint broken
     cdef object culprit
@@ -46,17 +43,14 @@ cdef class StrictWatch(Watch):
     cdef breach(self, site)
 
 
-@cython.no_gc
 cdef class DictWatch(StrictWatch):
     pass
 
 
-@cython.no_gc
 cdef class SetWatch(StrictWatch):
     pass
 
 
-@cython.no_gc
 cdef class DequeWatch(StrictWatch):
     pass
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
+    import cython  # type: ignore[import-untyped, no-redef]
+
     from scopeguard._runtime.watching.blame import Site
 
 SLOT_MASK = 0x3FFF
@@ -23,6 +25,8 @@ OVERRIDDEN = "overridden"  # a method written in Python, whose name says nothing
 REARRANGE = "rearrange"  # anything that may move items and keep the size
 
 
+@cython.no_gc
+@cython.cclass
 class Watch:
     """The last known state of a container that has a loop over it."""
 
@@ -80,6 +84,8 @@ def settled(site: "Any") -> "Site | None":
     return None if frame is None else (frame.f_code, offset_of(frame), False)
 
 
+@cython.no_gc
+@cython.cclass
 class Facade(Watch):
     """Stands at the address of an object that keeps its items in a watched container."""
 
@@ -96,6 +102,8 @@ class Facade(Watch):
             watch.expect(inner, REARRANGE if operation == REARRANGE else OVERRIDDEN)
 
 
+@cython.no_gc
+@cython.cclass
 class StrictWatch(Watch):
     """For containers whose iterators cannot survive any addition, removal or move."""
 
@@ -117,6 +125,8 @@ class StrictWatch(Watch):
             _registry.discard(self)
 
 
+@cython.no_gc
+@cython.cclass
 class DictWatch(StrictWatch):
     def measure(self, container: "Any") -> int:
         return dict_size(container)
@@ -147,6 +157,8 @@ class DictWatch(StrictWatch):
             self.breach(site)
 
 
+@cython.no_gc
+@cython.cclass
 class SetWatch(StrictWatch):
     def measure(self, container: "Any") -> int:
         return len(container) if type(container) is set else set.__len__(container)
@@ -169,6 +181,8 @@ class SetWatch(StrictWatch):
             self.breach(site)
 
 
+@cython.no_gc
+@cython.cclass
 class DequeWatch(StrictWatch):
     def measure(self, container: "Any") -> int:
         return len(container) if type(container) is deque else deque.__len__(container)

@@ -1,39 +1,21 @@
 """The operations that could add to, remove from or reorder a container."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
-from enum import Enum, auto
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
+from scopeguard._compiler.analysis.watching import stores
 from scopeguard._compiler.analysis.watching.privacy import Privacy
-from scopeguard._compiler.analysis.watching.spelling import (
-    CHANGE_MARKS,
-    called_name,
-    is_scalar,
-    last_name,
-)
-from scopeguard._compiler.analysis.watching.values import Values
-from scopeguard._compiler.semantic.bindings import parameters
-from scopeguard._compiler.semantic.module import Module
+from scopeguard._compiler.analysis.watching.reading import Reading
+from scopeguard._compiler.semantic.module import FORMATTED_STRINGS
+from scopeguard._compiler.semantic.namespaces import namespace_of
+from scopeguard._compiler.semantic.origins import ValueOrigin, origins, possible_sources
+from scopeguard._compiler.semantic.values import is_super
+from scopeguard._compiler.syntax.expressions import has_slice, last_name
 
-_METHODS = frozenset(
-    """
-    append appendleft extend extendleft insert remove pop popleft popitem clear sort reverse
-    rotate add discard update setdefault difference_update intersection_update
-    symmetric_difference_update move_to_end subtract
-    __setitem__ __delitem__ __iadd__ __isub__ __imul__ __iand__ __ior__ __ixor__
-    """.split()  # noqa: SIM905
-)
-# Of heapq, bisect, random and operator. Each changes its first argument.
-_FUNCTIONS = frozenset(
-    """
-    heapify heappush heappop heapreplace heappushpop
-    heapify_max heappush_max heappop_max heapreplace_max heappushpop_max
-    insort insort_left insort_right shuffle setitem delitem iadd iconcat isub imul iand ior ixor
-    """.split()  # noqa: SIM905
-)
-_CALLABLES = _METHODS | _FUNCTIONS
-_CLASSES = frozenset({"list", "dict", "set", "deque", "OrderedDict", "defaultdict"})
 _OPERATORS = {
     ast.Add: "+=",
     ast.Sub: "-=",
@@ -42,170 +24,183 @@ _OPERATORS = {
     ast.BitOr: "|=",
     ast.BitXor: "^=",
 }
+_NO_CONTAINER = (ast.Starred, ast.Tuple, ast.GeneratorExp, ast.Constant)
+_HOLDERS = (ast.Call, ast.keyword, ast.List, ast.Tuple, ast.Dict, ast.arguments)
 
 
-class Role(Enum):
-    """The part that an expression plays in a change."""
+class Marking(NamedTuple):
+    """A call of the runtime's function `mark`, to be put around `node` after `leading`."""
 
-    CONTAINER = auto()  # a.remove(x), a[k] = v, del a[k]
-    INDEXED = auto()  # a[i] = v, where i is evidently an integer
-    METHOD = auto()  # alias(x), super().remove(x)
-    ARGUMENT = auto()  # heappush(a, x)
-    OPERAND = auto()  # the b of a -= b
-    OWNER = auto()  # the x of x.a -= b and x[k] -= b
-
-
-class Change(NamedTuple):
-    role: Role
+    mark: str
     node: ast.expr
-    operator: str = ""
-    variable: ast.Name | None = None  # that an operand is applied to
+    leading: tuple[str | ast.Name, ...] = ()
 
 
-def find_changes(module: Module) -> Iterator[Change]:
-    return _Finder(module).changes()
+class ChangeFinder:
+    def __init__(self, reading: Reading, privacy: Privacy) -> None:
+        self._reading, self._module, self._privacy = reading, reading.module, privacy
+        self._spellings: defaultdict[str | None, list[ast.expr]] = defaultdict(list)
+        for each in (*reading.by_type.get(ast.Name, ()), *reading.by_type.get(ast.Attribute, ())):
+            self._spellings[last_name(each)].append(each)
+        self._loose = set(self._loose_callables())
+        self._passes_methods = any(
+            isinstance(reading.in_context(each)[1], _HOLDERS) for each in self._loose
+        )
+        self._first_uses = set(self._uses_that_mypy_infers_from())
 
-
-class _Finder:
-    def __init__(self, module: Module) -> None:
-        self._module = module
-        self._by_type = module.index.by_type
-        self._privacy = Privacy(module)
-        self._values = Values(module)
-        self._method_aliases: set[str | None] = set()
-        self._function_names: set[str | None] = set(_FUNCTIONS)
-        self._passes_methods = False
-        self._note_aliases()
-
-    def changes(self) -> Iterator[Change]:
-        for call in self._by_type.get(ast.Call, ()):
-            yield from self._in_call(call)
-        for statement in self._by_type.get(ast.AugAssign, ()):
+    def changes(self) -> Iterator[Marking]:
+        by_type = self._reading.by_type
+        for call in by_type.get(ast.Call, ()):
+            yield from self._in_call(call, call.func)
+        for statement in by_type.get(ast.AugAssign, ()):
             yield from self._in_augmented_assignment(statement)
-        for subscript in self._by_type.get(ast.Subscript, ()):
-            if not isinstance(subscript.ctx, ast.Load) and not self._is_augmented(subscript):
-                yield from self._in_subscript(subscript)
+        for target in by_type.get(ast.Subscript, ()):
+            is_read = isinstance(target.ctx, ast.Load)
+            if not (is_read or isinstance(self._module.parent(target), ast.AugAssign)):
+                yield from self._in_subscript(target)
 
-    def _in_call(self, call: ast.Call) -> Iterator[Change]:
-        function = call.func
-        name = last_name(function)
-        if isinstance(function, ast.Attribute) and name in _METHODS:
-            receiver = function.value
-            if called_name(receiver) == "super" or self._is_container_class(receiver):
-                yield Change(Role.METHOD, function)
-            elif name in ("append", "extend") and self._values.is_list(receiver):
-                return  # growing at the end harms no loop over a list
-            elif self._may_be_watched(receiver):
-                yield Change(Role.CONTAINER, receiver)
-        elif name in self._function_names:
-            if call.args and self._may_be_watched(call.args[0]):
-                yield Change(Role.ARGUMENT, call.args[0])
-        elif (
-            (name in self._method_aliases and name)
-            or (name is None and called_name(function) == "getattr")
-            or (self._passes_methods and isinstance(function, ast.Subscript))
-            or (self._passes_methods and self._is_callback(function))
-        ):
-            yield Change(Role.METHOD, function)
+    def _in_call(self, call: ast.Call, function: ast.expr) -> Iterator[Marking]:
+        reading = self._reading
+        how = next((row.rearranges for row in reading.rows(function) if row.rearranges), "")
+        sources = self._origins(function) if self._loose else ()
+        aliased = self._loose.intersection(each.node for each in sources)
+        if isinstance(function, ast.Attribute) and reading.is_method(function, "changes_receiver"):
+            yield from self._in_method(function, function.value)
+        elif how or not all(reading.is_method(each, "changes_receiver") for each in aliased):
+            if call.args and self._may_be_watched(given := call.args[0]):
+                mark = {"": "rearranging", "any": "rearranging", "item": "changing"}.get(how)
+                yield Marking(mark, given) if mark else Marking("rearranging_by", given, (how,))
+        elif aliased or self._may_be_method(function):
+            yield Marking("changing_via", function)
 
-    def _in_subscript(self, target: ast.Subscript) -> Iterator[Change]:
-        if _is_array_index(target.slice) or not self._may_be_watched(target.value):
+    def _in_method(self, method: ast.Attribute, receiver: ast.expr) -> Iterator[Marking]:
+        reading, home = self._reading, namespace_of(self._module, method)
+        if reading.has(receiver, "container_class") or is_super(home, receiver):
+            yield Marking("changing_via", method)
+        elif self._may_be_watched(receiver):
+            # An annotation is not enough: a deque passed for a list should still get its line.
+            made = [reading.is_new_list(value) for value, _ in home.sources(receiver)]
+            is_list = self._privacy.is_own_list(receiver) or (made and all(made))
+            if not (is_list and reading.is_method(method, "appends")):
+                yield Marking("changing", receiver)
+
+    def _in_subscript(self, target: ast.Subscript) -> Iterator[Marking]:
+        reading, container = self._reading, target.value
+        is_array = isinstance(target.slice, ast.Tuple) and has_slice(target.slice)
+        if is_array or not self._may_be_watched(container):
             return
         if isinstance(target.ctx, ast.Del):
-            yield Change(Role.CONTAINER, target.value)
-        elif self._values.is_integer(target.slice):
-            yield Change(Role.INDEXED, target.value)
-        elif not self._values.is_own_key(target):
-            yield Change(Role.CONTAINER, target.value)
+            yield Marking("changing", container)
+        elif stores.replaces_list_items(reading, target):
+            yield Marking("changing_item", container)
+        elif stores.is_reordering(reading, target):
+            yield Marking("rearranging_by", container, ("reorder",))
+        elif not stores.is_own_key(reading, target):
+            yield Marking("changing", container)
 
-    def _in_augmented_assignment(self, statement: ast.AugAssign) -> Iterator[Change]:
-        target = statement.target
-        operator = _OPERATORS.get(type(statement.op), "")
-        in_place = operator and self._may_change_in_place(statement)
-        if isinstance(target, ast.Name):
-            if in_place and self._may_be_watched(target):
-                yield Change(Role.OPERAND, statement.value, operator, target)
-        elif isinstance(target, ast.Attribute):
-            if in_place and self._may_be_watched(target):
-                yield Change(Role.OWNER, target.value, operator)
-        elif in_place and not isinstance(target.slice, ast.Slice):
-            if not _is_array_index(target.slice) and self._may_be_watched(target):
-                yield Change(Role.OWNER, target.value, operator)
-        else:
+    def _in_augmented_assignment(self, statement: ast.AugAssign) -> Iterator[Marking]:
+        target, operator = statement.target, _OPERATORS.get(type(statement.op), "")
+        is_run = isinstance(target, ast.Subscript) and has_slice(target.slice)
+        if operator and not is_run and self._may_change_in_place(statement):
+            if isinstance(target, ast.Name):
+                yield Marking("changing_by", statement.value, (target, operator))
+            else:
+                yield Marking("changing_part", target.value, (operator,))
+        elif isinstance(target, ast.Subscript):
             yield from self._in_subscript(target)
 
     def _may_change_in_place(self, statement: ast.AugAssign) -> bool:
         """Arithmetic is the commonest thing in a hot loop, so this asks for some evidence."""
-        text = self._module.source.text
+        target, operand = statement.target, self._reading.bare(statement.value)
+        is_number = self._is_scalar(ValueOrigin(operand, namespace_of(self._module, statement)))
         if isinstance(statement.op, ast.Mult):
-            possible = "deque" in text  # a list only grows at its end
+            possible = self._names_adders  # a list only grows at its end
         elif isinstance(statement.op, ast.Add):
-            sequence = isinstance(statement.value, (ast.List, ast.ListComp, ast.Tuple))
-            possible = sequence or "deque" in text or "Counter" in text
-            possible = possible and not is_scalar(statement.value)
+            is_sequence = isinstance(operand, (ast.List, ast.ListComp, ast.Tuple))
+            possible = (is_sequence or self._names_adders) and not is_number
         else:
-            possible = not is_scalar(statement.value)
-        return possible and not self._values.is_scalar(statement.target)
+            possible = not is_number
+        sources = self._origins(target) if not isinstance(target, ast.Subscript) else ()
+        return possible and self._may_be_watched(target) and not any(map(self._is_scalar, sources))
+
+    @cached_property
+    def _names_adders(self) -> bool:
+        """Whether the module imports or spells a class such as `deque`."""
+        words = {*self._spellings, *(n.rpartition(".")[2] for n in self._module.imported_names)}
+        return any(self._reading.library.has(f".{word}", "adds_in_place") for word in words)
+
+    def _is_scalar(self, origin: ValueOrigin) -> bool:
+        """Is it evidently a number or a string, or an annotation that says so?"""
+        value = getattr(origin.node, "operand", origin.node)
+        if isinstance(value, (ast.Constant, *FORMATTED_STRINGS)):
+            return not origin.depth and getattr(value, "value", "") is not None
+        maker = value if origin.is_annotation else getattr(value, "func", None)
+        name = origin.home.dotted(maker) if maker and not origin.depth else None
+        return any(row.result == "scalar" for row in self._reading.library.rows(name or ""))
 
     def _may_be_watched(self, container: ast.expr) -> bool:
-        if isinstance(container, (ast.Starred, ast.Tuple, ast.GeneratorExp, ast.Constant)):
+        if isinstance(container, _NO_CONTAINER) or self._reading.is_new_container(container):
             return False
-        return not (self._is_module(container) or self._privacy.is_unseen(container))
-
-    def _is_module(self, expression: ast.expr) -> bool:
-        if not isinstance(expression, ast.Name):
+        # mypy infers from `groups[key].append(x)` too.
+        first = container.value if isinstance(container, ast.Subscript) else container
+        if first in self._first_uses or self._privacy.is_unseen(container):
             return False
-        bindings = self._module.scope_of(expression).lookup(expression.id)
-        return bool(bindings) and all(isinstance(each.node, ast.Import) for each in bindings)
+        bindings = self._module.scope_of(container).lookup(getattr(container, "id", ""))
+        return not (bindings and all(isinstance(each.node, ast.Import) for each in bindings))
 
-    def _is_container_class(self, expression: ast.expr) -> bool:
-        return last_name(expression) in _CLASSES and self._may_be_watched(expression)
+    def _loose_callables(self) -> Iterator[ast.expr]:
+        """Each such `items.remove` or `heappush` as is a value, and is not called on the spot."""
+        reading = self._reading
+        for word, uses in self._spellings.items():
+            is_function = any(row.rearranges for row in reading.library.rows(f".{word}"))
+            for use in uses if reading.library.rows(f".{word}") else ():
+                if is_function or reading.is_method(use, "changes_receiver"):
+                    node, parent = reading.in_context(use)
+                    is_read = isinstance(vars(use)["ctx"], ast.Load)
+                    if is_read and getattr(parent, "func", None) is not node:
+                        yield use
 
-    def _is_augmented(self, target: ast.expr) -> bool:
-        return isinstance(self._module.parent(target), ast.AugAssign)
+    def _may_be_method(self, function: ast.expr) -> bool:
+        """Whether it comes from `getattr`, or is a callback in a module that hands methods on."""
+        if isinstance(function, ast.Call):
+            return self._reading.name(function.func) == "builtins.getattr"
+        if not (self._passes_methods and isinstance(function, ast.Name)):
+            return self._passes_methods and isinstance(function, ast.Subscript)
+        owner = namespace_of(self._module, function).owner(function.id)
+        kinds = {binding.kind for binding in owner.scope.lookup(function.id)}
+        return function.id != owner.self_name and not kinds.isdisjoint(("parameter", "other"))
 
-    def _is_callback(self, function: ast.expr) -> bool:
-        if not isinstance(function, ast.Name) or function.id in ("cls", "self"):
-            return False
-        bindings = self._module.scope_of(function).lookup(function.id)
-        return any(binding.kind in ("parameter", "other") for binding in bindings)
+    def _uses_that_mypy_infers_from(self) -> Iterator[ast.expr]:
+        """The first use after `x = []` gives mypy the type of the items, so it has to stay bare."""
+        reading, module = self._reading, self._module
+        assignments = (a for a in reading.by_type.get(ast.Assign, ()) if self._is_empty(a.value))
+        emptied = {target: each for each in assignments for target in each.targets}
+        mentions = defaultdict(list)
+        for word in set(map(last_name, emptied)):
+            for use in sorted(
+                self._spellings.get(word, ()), key=lambda e: (e.lineno, e.col_offset)
+            ):
+                mentions[reading.path(use)].append(use)
+        for target, use in (pair for uses in mentions.values() for pair in pairwise(uses)):
+            is_near = target in emptied and module.scope_of(use) is module.scope_of(target)
+            if is_near and use.lineno <= (module.home(emptied[target])[0][-1].end_lineno or 0):
+                yield use
 
-    def _note_aliases(self) -> None:
-        """Find the other names under which the module may call those methods and functions."""
-        for alias in self._by_type.get(ast.alias, ()):
-            if alias.name in _FUNCTIONS and alias.asname:
-                self._function_names.add(alias.asname)
-        names = [name for name in self._by_type.get(ast.Name, ()) if name.id in _FUNCTIONS]
-        attributes = self._by_type.get(ast.Attribute, ())
-        for value in names + [each for each in attributes if each.attr in _CALLABLES]:
-            parent = self._module.parent(value)
-            if not isinstance(value.ctx, ast.Load) or getattr(parent, "func", None) is value:
-                continue
-            aliases = self._names_given_to(value)
-            if last_name(value) in _FUNCTIONS:
-                self._function_names.update(alias for alias in aliases if alias)
-            elif aliases:
-                self._method_aliases.update(aliases)
-            elif isinstance(parent, (ast.Call, ast.keyword, ast.List, ast.Tuple, ast.Dict)):
-                self._passes_methods |= called_name(parent) not in CHANGE_MARKS
+    def _is_empty(self, value: ast.expr) -> bool:
+        match value:
+            case ast.Call(maker, arguments, []) if self._reading.has(maker, "container_class"):
+                return len(arguments) <= (self._reading.name(maker) == "collections.defaultdict")
+            case ast.List([]) | ast.Dict([]):
+                return True
+        return False
 
-    def _names_given_to(self, value: ast.expr) -> list[str | None]:
-        parent = self._module.parent(value)
-        if isinstance(parent, ast.Assign):
-            return [last_name(target) for target in parent.targets]
-        if isinstance(parent, (ast.AnnAssign, ast.NamedExpr)):
-            return [last_name(parent.target)]
-        if isinstance(parent, ast.arguments):
-            return [parameter.arg for parameter in parameters(parent)]
-        if isinstance(parent, ast.IfExp):
-            return self._names_given_to(parent)
-        if isinstance(parent, ast.Tuple):
-            targets = getattr(self._module.parent(parent), "targets", ())
-            place = parent.elts.index(value)
-            unpacked = (getattr(target, "elts", [])[place : place + 1] for target in targets)
-            return [last_name(element) for elements in unpacked for element in elements]
-        return []
+    def _origins(self, value: ast.expr) -> Iterator[ValueOrigin]:
+        return origins(namespace_of(self._module, value), value, possible_sources, _defaults)
 
 
-def _is_array_index(index: ast.expr) -> bool:
-    return isinstance(index, ast.Tuple) and any(isinstance(e, ast.Slice) for e in index.elts)
+def _defaults(origin: ValueOrigin) -> Iterator[ValueOrigin]:
+    """From a parameter back to its default."""
+    owner = origin.home.owner(name := getattr(origin.node, "id", ""))
+    if signature := getattr(owner.node, "args", None):
+        named = zip(signature.args[::-1], signature.defaults[::-1], strict=False)
+        yield from (ValueOrigin(default, owner.outer) for arg, default in named if arg.arg == name)

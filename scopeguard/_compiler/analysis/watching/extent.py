@@ -2,27 +2,23 @@
 
 import ast
 from functools import cached_property
+from itertools import accumulate
 
-from scopeguard._compiler.analysis.watching.spelling import last_name
+from scopeguard._compiler.analysis.watching.reading import Reading
 from scopeguard._compiler.semantic.module import FORMATTED_STRINGS, Module
+from scopeguard._compiler.semantic.namespaces import namespace_of
 from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 MARKER = "scopeguard.guarded"
 LOWERED_MARKER = "scopeguard.rt.watching"
 
-# These compile a function's bytecode or source, and cannot follow a call into our runtime.
-_JIT_NAMES = frozenset(
-    {"jit", "njit", "pjit", "jitclass", "cfunc", "guvectorize", "register_jitable", "rawkernel"}
-)
-_JIT_PACKAGES = frozenset({"numba", "triton", "taichi", "warp", "cython", "cupyx"})
-_JIT_PREFIXES = ("torch.jit.", "torch.compile", "tensorflow.function", "jax.pmap")
-_JIT_WORDS = ("jit", "torch", "tensorflow", "jax", *_JIT_PACKAGES)
 _TYPE_FIELDS = ("annotation", "returns", "bound", "default_value")
 
 
 class Extent:
     def __init__(self, module: Module, *, everywhere: bool) -> None:
         self._module = module
+        self.reading = Reading(module)
         self._everywhere = everywhere
         self.decorators = [
             (definition, decorator)
@@ -56,48 +52,36 @@ class Extent:
                 return "it is inside an annotation"
             if parent in self._compiled:
                 return "a JIT compiles this function"
-            if isinstance(parent, ast.FunctionDef) and parent.name == "__del__":
-                return "`__del__` can run at exit, after the module's globals are gone"
             child = parent
         return None
 
     @cached_property
     def _compiled(self) -> set[ast.AST]:
         """The definitions and lambdas that are handed to a JIT, as decorator or as argument."""
-        module = self._module
         compiled: set[ast.AST] = {
             definition for definition, decorator in self.decorators if self._is_jit(decorator)
         }
-        if not any(word in module.source.text for word in _JIT_WORDS):
-            return compiled
-        for call in module.index.by_type.get(ast.Call, ()):
-            if call.args and self._is_jit(call.func):
-                compiled.update(self._functions_named(call.args[0]))
+        for call in self.reading.by_type.get(ast.Call, ()):
+            if call.args and isinstance(given := call.args[0], (ast.Name, ast.Lambda)):
+                function = namespace_of(self._module, call).definition(given)
+                if function and self._is_jit(call.func):
+                    compiled.add(function.node)
         return compiled
 
-    def _functions_named(self, argument: ast.expr) -> list[ast.AST]:
-        if not isinstance(argument, ast.Name):
-            return [argument]
-        bindings = self._module.scope_of(argument).lookup(argument.id)
-        return [each.node for each in bindings if each.kind in ("definition", "assignment")]
-
     def _is_jit(self, expression: ast.expr, hops: int = 4) -> bool:
+        """Also through `fast = njit(cache=True)` and `partial(jit, ...)`."""
+        reading = self.reading
         if isinstance(expression, ast.Call):
-            if last_name(expression.func) == "partial" and expression.args:
-                return self._is_jit(expression.args[0], hops)
-            return self._is_jit(expression.func, hops)
-        if last_name(expression) in _JIT_NAMES:
-            return True
-        if dotted := self._module.qualified(expression):
-            return (
-                dotted.partition(".")[0] in _JIT_PACKAGES
-                or dotted.rpartition(".")[2] in _JIT_NAMES
-                or dotted.startswith(_JIT_PREFIXES)
-            )
-        if isinstance(expression, ast.Name) and hops:  # as in `fast = njit(cache=True)`
-            bindings = self._module.scope_of(expression).lookup(expression.id)
-            return any(each.value and self._is_jit(each.value, hops - 1) for each in bindings)
-        return False
+            is_partial = expression.args and reading.name(expression.func) == "functools.partial"
+            return self._is_jit(expression.args[0] if is_partial else expression.func, hops)
+        packages = accumulate(reading.name(expression).split(".")[:-1], "{}.{}".format)
+        sources = namespace_of(self._module, expression).sources(expression) if hops else ()
+        return (
+            reading.library.has(f".{getattr(expression, 'id', '')}", "compiles")
+            or reading.has(expression, "compiles")
+            or any(reading.library.has(f"{each}.*", "compiles") for each in packages)
+            or any(self._is_jit(value, hops - 1) for value, _ in sources)
+        )
 
 
 def _is_type_of(parent: ast.AST, child: ast.AST) -> bool:

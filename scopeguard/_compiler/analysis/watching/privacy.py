@@ -1,135 +1,139 @@
-"""Changes that no loop can be running under, which therefore cost nothing."""
+"""Containers that only one function can reach, so that no other code or thread can change them.
+
+A local that only ever gets new containers is private until the first statement that lets it out,
+or the outermost loop around that. Until then the function's own text shows all that happens to it.
+"""
 
 import ast
 from collections import defaultdict
-from functools import cached_property
+from itertools import takewhile
 
-from scopeguard._compiler.analysis.watching.spelling import (
-    CHANGE_MARKS,
-    called_name,
-    is_empty_container,
-    is_new_container,
-    last_name,
-)
+from scopeguard._compiler.analysis.watching.reading import Reading
+from scopeguard._compiler.analysis.watching.stores import is_own_key, replaces_list_items
 from scopeguard._compiler.semantic.bindings import Binding, Scope
-from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.syntax.statements import COMPREHENSIONS, FUNCTIONS, LOOPS
 
-Position = tuple[int, int]
-_NEVER = (1 << 62, 0)
-_EXPOSING_METHODS = frozenset({"keys", "values", "items", "__iter__", "__reversed__"})
-_BRIEF_READERS = frozenset({"len", "sorted", "heappush", "heappop", "heapify", *CHANGE_MARKS})
+_DEFERRED = (*FUNCTIONS, ast.Lambda, ast.ClassDef, ast.GeneratorExp)
+# What is returned reaches the caller only once every loop of the function has ended.
+_ONLY_READ = (ast.UnaryOp, ast.If, ast.While, ast.Assert, ast.Starred, ast.Return)
+
+
+class _Local:
+    def __init__(self, *, is_list: bool, public_from: int) -> None:
+        self.is_list = is_list
+        self.public_from = public_from  # a line
+        self.loops: set[ast.AST] = set()  # the `for` statements and comprehensions over it
+        self.disturbed: set[ast.AST] = set()  # all that holds a change which could harm a loop
 
 
 class Privacy:
-    def __init__(self, module: Module) -> None:
-        self._module = module
-        self._exposures: dict[tuple[Scope, str], Position] = {}
+    def __init__(self, reading: Reading) -> None:
+        self._reading, self._module = reading, reading.module
+        self._locals: dict[tuple[Scope, str], _Local | None] = {}
+        self._uses: defaultdict[str, list[ast.Name]] = defaultdict(list)
+        for name in reading.by_type.get(ast.Name, ()):
+            self._uses[name.id].append(name)
+        peeks = (n for n in self._uses if reading.library.has(f"builtins.{n}", "reads_locals"))
+        peeking = (self._module.ancestors(use) for name in peeks for use in self._uses[name])
+        self._shows_locals = {parent for parents in peeking for parent in parents}
 
     def is_unseen(self, container: ast.expr) -> bool:
-        """Is this a container that was made here, and has been shown to no other code yet?"""
-        if is_new_container(container):
+        """Whether it is private here, and in no loop over it that the function itself may harm."""
+        local = self._local(container)
+        if local is None or container.lineno >= local.public_from:
+            return False
+        return (local.loops & local.disturbed).isdisjoint(self._module.ancestors(container))
+
+    def is_own_list(self, container: ast.expr) -> bool:
+        """Whether this local holds nothing but lists that its function made."""
+        local = self._local(container)
+        return local is not None and local.is_list
+
+    def _local(self, name: ast.expr) -> _Local | None:
+        if not isinstance(name, ast.Name):
+            return None
+        key = (self._module.scope_of(name).owner(name.id), name.id)
+        if key not in self._locals:
+            self._locals[key] = self._survey(*key)
+        return self._locals[key]
+
+    def _survey(self, scope: Scope, name: str) -> _Local | None:
+        reading, function = self._reading, scope.node
+        if not isinstance(function, FUNCTIONS) or function in self._shows_locals:
+            return None
+        given = [each for each in scope.bindings[name] if not self._keeps_value(each)]
+        if not all(map(self._makes_container, given)):
+            return None
+        end = (function.end_lineno or 0) + 1
+        local = _Local(is_list=all(reading.is_new_list(b.value) for b in given), public_from=end)
+        for use in self._uses[name]:
+            if function.lineno <= use.lineno < end and reading.path(use) == (scope, name):
+                around = list(
+                    takewhile(lambda each: each is not function, self._module.ancestors(use))
+                )
+                is_inner = self._module.scope_of(use) is not scope
+                if is_inner and any(isinstance(each, _DEFERRED) for each in around):
+                    local.public_from = 0  # that code may run at any time
+                self._note(local, use, around)
+        return local
+
+    def _makes_container(self, binding: Binding) -> bool:
+        is_alone = (
+            isinstance(binding.node, ast.stmt) and not vars(binding.node).get("targets", [])[1:]
+        )
+        return is_alone and self._reading.is_new_container(binding.value)
+
+    def _keeps_value(self, binding: Binding) -> bool:
+        """A region's `x = _sg.RELEASED` counts too, since only `del x` follows it."""
+        if binding.kind in ("annotation", "deletion") or isinstance(binding.node, ast.AugAssign):
             return True
-        if isinstance(container, ast.Subscript):  # as in `groups[key].append(x)`
-            return self._is_first_use(container.value)
-        if isinstance(container, ast.Name) and self._is_private_local(container):
-            return True
-        return self._is_first_use(container)
+        return bool(binding.value and self._reading.name(binding.value) == "scopeguard.rt.RELEASED")
 
-    def _is_private_local(self, name: ast.Name) -> bool:
-        scope = self._module.scope_of(name).owner(name.id)
-        if not isinstance(scope.node, FUNCTIONS):
-            return False
-        if (scope, name.id) not in self._exposures:
-            self._exposures[scope, name.id] = self._first_exposure(scope, name.id)
-        last: ast.AST = name
-        for parent in self._module.ancestors(name):
-            if parent is scope.node:
-                break
-            if isinstance(parent, (*FUNCTIONS, ast.Lambda, ast.GeneratorExp)):
-                return False  # it may run at any later time
-            if isinstance(parent, (*LOOPS, *COMPREHENSIONS)) or not isinstance(last, ast.stmt):
-                last = parent
-        return _end(last) <= self._exposures[scope, name.id]
+    def _note(self, local: _Local, use: ast.Name, around: list[ast.AST]) -> None:
+        reader = next(each for each in around if not isinstance(each, (ast.Call, ast.Attribute)))
+        if isinstance(reader, (ast.For, ast.comprehension)):
+            loop = reader if isinstance(reader, ast.For) else self._module.parent(reader)
+            is_brief = not isinstance(loop, ast.GeneratorExp)
+            if is_brief and use in self._reading.stepped_through(reader.iter):
+                local.loops.add(loop)
+                return
+        if self._disturbs(use, is_list=local.is_list):
+            local.disturbed.update(around)
+        if isinstance(use.ctx, ast.Load) and not self._stays_here(use):
+            statement = next(each for each in around if isinstance(each, ast.stmt))
+            loops = (each for each in around if isinstance(each, (*LOOPS, *COMPREHENSIONS)))
+            local.public_from = min(local.public_from, *(e.lineno for e in (statement, *loops)))
 
-    def _first_exposure(self, scope: Scope, name: str) -> Position:
-        first, last = _start(scope.node), _end(scope.node)
-        if not all(map(_binds_new_container, scope.bindings[name])):
-            return first
-        uses = (use for use in self._uses[name] if first <= _start(use) < last)
-        return next((_start(use) for use in uses if self._exposes(use)), _NEVER)
-
-    def _exposes(self, use: ast.expr) -> bool:
-        """Could this use begin a loop over the container, or pass it to code that does?"""
-        parent = self._module.parent(use)
-        if not isinstance(use, ast.Name) or not isinstance(use.ctx, ast.Load):
-            return False
-        if isinstance(parent, ast.Attribute):
-            return parent.attr in _EXPOSING_METHODS
-        if isinstance(parent, ast.Call):
-            return called_name(parent) not in _BRIEF_READERS
-        if isinstance(parent, ast.Return):  # that ends the function, unless it is an inner one
-            scope = self._module.scope_of(use)
-            return scope.owner(use.id) is not scope
-        if isinstance(parent, ast.Subscript):
-            return parent.value is not use
-        return not isinstance(parent, (ast.Compare, ast.UnaryOp, ast.If, ast.While))
-
-    def _is_first_use(self, container: ast.expr) -> bool:
-        """Is this the use from which mypy infers the item type of `x = []`? It must stay bare."""
-        module = self._module
-        uses = self._uses.get(last_name(container) or "")
-        place = self._places.get(container)
-        if not uses or not place:
-            return False
-        target = uses[place - 1]
-        assignment = module.parent(target)
-        if not isinstance(assignment, ast.Assign) or not is_empty_container(assignment.value):
-            return False
-        if module.source.segment(target) != module.source.segment(container):
-            return False
-        suite, _ = module.home(assignment)
-        for parent in module.ancestors(container):
-            if isinstance(parent, (*FUNCTIONS, ast.Lambda)):
-                break
-            if isinstance(parent, ast.stmt) and module.home(parent)[0] is suite:
-                return True
+    def _disturbs(self, use: ast.Name, *, is_list: bool) -> bool:
+        reading = self._reading
+        match reading.in_context(use)[1]:
+            case ast.Attribute() as method if reading.is_method(method, "changes_receiver"):
+                return not (is_list and reading.is_method(method, "appends"))
+            case ast.Subscript(ctx=ast.Store()) as target:
+                return not (replaces_list_items if is_list else is_own_key)(reading, target)
+            case ast.Subscript(ctx=context):  # a read can insert into a defaultdict
+                return isinstance(context, ast.Del) or not is_list
+            case ast.AugAssign(target, operator) if target is use:
+                return not (is_list and isinstance(operator, ast.Add))
+            case ast.Call(function):
+                return any(row.rearranges for row in reading.rows(function))
         return False
 
-    @cached_property
-    def _uses(self) -> dict[str, list[ast.expr]]:
-        """In source order, the occurrences of each name or attribute that gets a new container."""
-        by_type = self._module.index.by_type
-        uses: defaultdict[str, list[ast.expr]] = defaultdict(list)
-        wanted = {
-            last_name(target)
-            for kind in (ast.Assign, ast.AnnAssign)
-            for assignment in by_type.get(kind, ())
-            if is_new_container(assignment.value)
-            for target in getattr(assignment, "targets", None) or (assignment.target,)
-        }
-        found = [name for name in by_type.get(ast.Name, ()) if name.id in wanted]
-        found += [each for each in by_type.get(ast.Attribute, ()) if each.attr in wanted]
-        for use in sorted(found, key=_start):
-            uses[last_name(use) or ""].append(use)
-        return uses
-
-    @cached_property
-    def _places(self) -> dict[ast.expr, int]:
-        return {use: place for uses in self._uses.values() for place, use in enumerate(uses)}
-
-
-def _binds_new_container(binding: Binding) -> bool:
-    node = binding.node
-    alone = isinstance(node, ast.AnnAssign) or (
-        isinstance(node, ast.Assign) and len(node.targets) == 1
-    )
-    return isinstance(node, ast.AugAssign) or (alone and is_new_container(binding.value))
-
-
-def _start(node: ast.AST) -> Position:
-    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
-
-
-def _end(node: ast.AST) -> Position:
-    return getattr(node, "end_lineno", 0), getattr(node, "end_col_offset", 0)
+    def _stays_here(self, use: ast.Name) -> bool:
+        reading = self._reading
+        node, parent = reading.in_context(use)
+        match parent:
+            case ast.Attribute():
+                method, call = reading.in_context(parent)
+                is_called = getattr(call, "func", None) is method
+                return is_called and not reading.is_method(parent, "steps_through")
+            case ast.Subscript(container) | ast.Compare(_, [ast.In() | ast.NotIn()], [container]):
+                return container is node
+            case ast.Call(function, [first, *others]) if first is node:
+                rows = reading.library.rows(reading.name(function))
+                # `sum(a, start)` and `max(a, b)` can give an argument back.
+                reads = not others and any(row.reads or row.special == "__len__" for row in rows)
+                is_brief = reads and not any(row.wraps or row.keeps for row in rows)
+                is_heap = any(row.rearranges.isalpha() for row in rows)  # `iadd` gives it back
+                return is_brief or is_heap or reading.is_mark(parent)
+        return isinstance(parent, _ONLY_READ)
