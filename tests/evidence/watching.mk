@@ -1,4 +1,4 @@
-.PHONY: watch-networkx
+.PHONY: watch-suites
 
-watch-networkx: $(VENV)/with-test native
-	$(BIN)/python -m tests.evidence.watching_networkx $(ARGS)
+watch-suites: $(VENV)/with-test native
+	$(BIN)/python -m tests.evidence.watching_suites $(ARGS)
