@@ -125,7 +125,9 @@ def rows_for(namespace: Namespace, callee: ast.expr) -> list[Row]:
         names = list(filter(None, choices)) if all(choices) else []
     rows = [row for each in names for row in library.rows(each)]
     usual = library.rows(f".{callee.attr}") if isinstance(callee, ast.Attribute) else ()
-    if usual and (rows or not callee_of(namespace, callee)):
+    # A project's own `assertRaises` means what everyone's does.
+    is_assertion = any("expects_failure" in row.roles for row in usual)
+    if usual and (rows or is_assertion or not callee_of(namespace, callee)):
         rows += (row for row in usual if not (name and row.objects_only))
     return rows
 

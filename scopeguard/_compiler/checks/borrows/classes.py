@@ -13,12 +13,13 @@ from scopeguard._compiler.semantic.graph_steps import assigned_targets
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import agreed, kind_of, rows_of, types_of_field
+from scopeguard._compiler.syntax.expressions import own_nodes
 from scopeguard._compiler.syntax.statements import is_none
 
 _READING_METHODS = ("items", "keys", "values", "get", "copy", "count", "index", "getvalue", "strip")
 
 # `operates` calls a method of it, indexes it or iterates it. `assigns` gives it anything but None.
-# `closes` and `runs` (calls it) are done on every path.
+# `closes`, `clears` (gives it None) and `runs` (calls it) are done on every path.
 # `sets` and `refuses` (raises when it has that value) come with a truth.
 How = Literal["reads", "operates", "changes", "assigns", "clears", "tests", "closes", "runs"]
 Touch = How | tuple[Literal["sets", "refuses"], bool]
@@ -33,7 +34,7 @@ def touches(cls: Namespace, name: str) -> Touches:
     for each, is_surely_run in reached:
         own = _own_touches(cls.methods[each])
         for how, field in own:
-            if how != "closes" or is_surely_run:
+            if how not in ("closes", "clears") or is_surely_run:
                 total[how].add(field)
             further = (field, is_surely_run and ("runs", field) in own)
             if field in cls.methods and further not in reached:
@@ -119,7 +120,8 @@ def _touched_by(method: Namespace, node: ast.AST) -> Iterator[tuple[Touch, ast.e
             yield "reads" if isinstance(context, ast.Load) else "changes", node
         case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
             for target in assigned_targets(node):
-                yield "clears" if is_none(value) else "assigns", target
+                if not is_none(value):
+                    yield "assigns", target
                 if isinstance(value, ast.Constant) and isinstance(value.value, bool | None):
                     yield ("sets", bool(value.value)), target
         case ast.Call(ast.Attribute(receiver, name)) if method.own_field(receiver):
@@ -168,18 +170,24 @@ def _surely_done(method: Namespace) -> Iterator[tuple[Touch, ast.expr]]:
             yield "closes", closed
         if isinstance(node, ast.Call):
             yield "runs", node.func
-        if not isinstance(node, ast.If) or _asks_if_open(method, node):
-            pending.extend(ast.iter_child_nodes(node))
+        elif isinstance(node, (ast.Assign, ast.AnnAssign)) and is_none(node.value):
+            yield from (("clears", target) for target in assigned_targets(node))
+        pending += (
+            _when_open(method, node) if isinstance(node, ast.If) else ast.iter_child_nodes(node)
+        )
 
 
-def _asks_if_open(method: Namespace, branch: ast.If) -> bool:
-    """Whether the branch closes or resets every attribute that it tests."""
+def _when_open(method: Namespace, branch: ast.If) -> list[ast.stmt]:
+    """The side that closes or resets every attribute that the branch tests, if there is one."""
     tested = {name for node in ast.walk(branch.test) if (name := method.own_field(node))}
-    handled = (
-        node if isinstance(getattr(node, "ctx", None), ast.Store) else _closed_by(method, node)
-        for node in ast.walk(branch)
-    )
-    return bool(tested) and tested <= {method.own_field(node) for node in handled if node}
+    for side in (branch.body, branch.orelse) if tested else ():
+        handled = (
+            node if isinstance(getattr(node, "ctx", None), ast.Store) else _closed_by(method, node)
+            for node in own_nodes(side)
+        )
+        if tested <= {method.own_field(node) for node in handled if node}:
+            return side
+    return []
 
 
 def _closed_by(method: Namespace, node: ast.AST) -> ast.expr | None:

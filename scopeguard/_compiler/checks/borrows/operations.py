@@ -26,8 +26,8 @@ _GATHERS = (ast.List, ast.Compare, ast.Name, ast.Call, ast.Attribute, ast.Subscr
 
 def apply(frame: Frame, effect: Effect, loan: Loan, node: ast.AST) -> Value:
     """Carry out on a loan what a callee does with it, apart from storing it."""
-    if effect.uses:
-        frame.use(loan, node, effect.guessed, effect)
+    if effect.uses:  # of a thread, that may be no more than to wait for it
+        frame.use(loan, node, effect.guessed or "work" in loan.kind.traits, effect)
     elif effect.lends or (effect.returns and loan.has("work")):
         frame.lend((loan,), node)
     if effect.frees and not loan.ended:
