@@ -174,6 +174,8 @@ def _power(function: Callable[..., Any], base: Operand, exponent: Operand) -> Op
     """`**` turns some exponents into `square`, `sqrt` and others. Which ones varies by version."""
     if not base.is_array or exponent.is_array:
         return _ufunc(ufunc_named("power"), (base, exponent))
+    if type(exponent.example) is numpy.bool_:  # NumPy 1 warns of it
+        raise Declined
     witness = base.example.view(_Witness)
     ufunc, inputs = function(witness, exponent.example)
     if inputs[0] is not witness:
