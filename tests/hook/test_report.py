@@ -2,6 +2,8 @@
 
 import json
 import multiprocessing
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -122,10 +124,11 @@ def test_children_are_gathered_though_their_pool_kills_them(project, method):
             with multiprocessing.get_context("{method}").Pool(2) as pool:
                 pool.map(shop.prune, [[1, 2] for _ in range(7)], chunksize=1)
     """
-    (temporary := project.root / "temporary").mkdir()
-    result = reported(project, program, "--report", env={"TMPDIR": str(temporary)})
-    assert result.stderr.count("(8 times)") == 1 and result.stderr.endswith("1 finding\n")
-    assert list(temporary.glob("scopeguard-*")) == []
+    # Not under `tmp_path`, which can be too long a path for the fork server's socket.
+    with tempfile.TemporaryDirectory() as temporary:
+        stderr = reported(project, program, "--report", env={"TMPDIR": temporary}).stderr
+        assert stderr.count("(8 times)") == 1 and stderr.endswith("1 finding\n"), stderr
+        assert list(Path(temporary).glob("scopeguard-*")) == []
 
 
 def test_a_swallowed_error_is_listed_and_one_that_ended_the_program_is_not(project):
