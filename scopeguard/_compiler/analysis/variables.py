@@ -6,6 +6,7 @@ from scopeguard._compiler.library import Role, Row, covers
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.namespaces import Namespace, body_of
 from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.syntax.expressions import last_name
 from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 _NAMESPACE_READERS = ("locals", "vars", "dir", "eval", "exec")
@@ -68,15 +69,18 @@ def why_no_temporaries(module: Module, home: ast.AST) -> str | None:
 @summary({})
 def _namespace_readers(top: Namespace) -> dict[ast.AST, str]:
     module, readers = top.module, {}
-    for name in module.index.by_type.get(ast.Name, ()):
-        if name.id in _NAMESPACE_READERS and module.may_be(name, f"builtins.{name.id}"):
-            match module.parent(name):
-                case ast.Call(ast.Name("vars" | "dir") as callee, [first, *_]) if callee is name:
+    by_type = module.index.by_type
+    named = [each for each in by_type.get(ast.Name, ()) if each.id in _NAMESPACE_READERS]
+    named += (each for each in by_type.get(ast.Attribute, ()) if each.attr in _NAMESPACE_READERS)
+    for node in named:
+        if module.may_be(node, f"builtins.{(name := last_name(node))}"):
+            match module.parent(node):
+                case ast.Call(callee, [first, *_]) if callee is node and name in ("vars", "dir"):
                     if not isinstance(first, ast.Starred):
                         continue  # it reads that object instead
-            scope = module.scope_of(name)
+            scope = module.scope_of(node)
             # From 3.12 a comprehension shares the frame around it.
             while scope.parent and scope.node not in module.scopes:
                 scope = scope.parent
-            readers[scope.node] = name.id
+            readers[scope.node] = str(name)
     return readers
