@@ -15,6 +15,7 @@ from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
+from tests import test_golden
 from tests.checker import cases
 from tests.semantic.programs import NAMES, Oops, random_function
 
@@ -117,13 +118,19 @@ def compiles(text):
 
 
 # Words that a test on the text might look for.
-BAIT = "# lifespan span soa scopeguard scoped Counter deque yield := with region own(x) .close()"
+BAIT = (
+    "# lifespan span soa scopeguard scoped Counter deque yield := with region own(x) .close() jit"
+)
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def programs():
-    for case in cases.read("returns", "uses", "stores", "closes", "scoped"):
+    for case in cases.read("returns", "uses", "stores", "closes", "libraries", "scoped"):
         yield case.text
+    for path in test_golden.FILES:
+        for case in test_golden.cases(path):
+            yield re.split(r"(?m)^--- ", case.partition("\n")[2])[0]
+    yield "def grow(rows, more):\n    for row in rows:\n        rows += more\n        rows *= 2\n"
     for path in sorted(EXAMPLES.glob("*.py")):
         yield path.read_text(encoding="utf-8")
 
@@ -164,6 +171,7 @@ def outcome(text):
     translation = session.translate(source, watch=True)
     return (
         [(each.code, each.severity) for each in session.check(source)],
+        [(each.code, each.severity) for each in translation.diagnostics],
         [
             (each.kind, each.lowered, each.outcome.replace(SUFFIX, ""))
             for each in translation.decisions
@@ -178,12 +186,15 @@ def shape(text):
     return [(type(each), getattr(each, "attr", None)) for each in nodes]
 
 
+PARTS = 30
+
+
 @pytest.mark.parametrize(
-    "part", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 12))]
+    "part", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, PARTS))]
 )
 def test_comments_blank_lines_and_the_names_of_locals_change_nothing(part):
     rng = random.Random(part)
-    for text in list(programs())[::-1][part::24]:
+    for text in list(programs())[::-1][part::PARTS]:
         expected = outcome(text)
         assert outcome(with_comments(text, rng)) == expected, text
         assert outcome(with_other_names(text)) == expected, text
