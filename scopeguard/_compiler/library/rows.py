@@ -120,7 +120,8 @@ class Kind:
     discharges: Names = frozenset()  # after one of these methods or attributes, it is none either
     # What `check --fix` may do. With "finally" it may call a method in `ends` after a failure. With
     # the others, that may be called twice, and is all that `with`, or `closing`, would do.
-    fix: Literal["", "finally", "with", "closing"] = ""
+    # "only with" is for a `with` that does less than that after a failure.
+    fix: Literal["", "finally", "with", "only with", "closing"] = ""
     hasty_ending: str = ""  # where to end it waits for its work, the call that does not
     collector_ends: bool = False  # to drop it ends what was made from it, and what it owns
     acquires: Names = frozenset()  # for a lock: it has to be ended only after one of these

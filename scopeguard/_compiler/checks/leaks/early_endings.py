@@ -9,7 +9,7 @@ from scopeguard._compiler.checks.leaks.locks import says_it_is_held, uses_of_loc
 from scopeguard._compiler.checks.leaks.obligations import is_within, last_name, spelling, start
 from scopeguard._compiler.checks.leaks.verdicts import Leak
 from scopeguard._compiler.semantic.namespaces import Namespace
-from scopeguard._compiler.semantic.values import argument, rows_of
+from scopeguard._compiler.semantic.values import argument, rows_of, types_of
 from scopeguard._compiler.syntax.statements import own_statements
 
 _ACTIONS = (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.With, ast.AsyncWith, ast.AsyncFor)
@@ -108,18 +108,21 @@ def _around(leak: Leak, node: ast.AST) -> list[ast.AST]:
 
 
 def is_only_data(leak: Leak) -> bool:
-    """Whether it is a file that is open for its contents: no lock, and no descriptor in use."""
-    kind, body = leak.obligation.handle.kind, leak.body
+    """Whether it is a file that is open for its contents, and not over a descriptor in use."""
+    kind, body, call = leak.obligation.handle.kind, leak.body, leak.obligation.call
+    assert call is not None
     if "stream" not in kind.traits or kind.collector_ends:
         return False
-    assert leak.obligation.call is not None
-    given = {each.id for each in ast.walk(leak.obligation.call) if isinstance(each, ast.Name)}
-    for call in (each for each in ast.walk(body.node) if isinstance(each, ast.Call)):
-        is_about_it = call.args and spelling(call.args[0]) in given | leak.outcome.holders
-        rows = rows_of(body, call) if is_about_it else ()
-        if any(row.trait == "descriptor" and not row.owns for row in rows):
-            return False
-    return True
+    if not any(row.owns for row in rows_of(body, call)):
+        return True
+    return bool(call.args) and _is_path(body, call.args[0])
+
+
+def _is_path(body: Namespace, value: ast.expr) -> bool:
+    if isinstance(value, ast.Call) and any(row.trait == "path" for row in rows_of(body, value)):
+        return True
+    names = {getattr(each, "name", each) for each in types_of(body, value)}
+    return bool(names) and names <= {"builtins.str", "pathlib.Path"}
 
 
 def is_read_only(body: Namespace, call: ast.Call) -> bool:

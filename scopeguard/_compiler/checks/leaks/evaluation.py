@@ -250,6 +250,8 @@ class Evaluation:
             raise self.end(node)
         if handle.owns and method in kind.detaches:
             raise self.escape(node)
+        if method in ("__index__", "__int__"):
+            return handle
         given = kind.gives.get(method, "path" if "path" in kind.traits else "data")
         if given == "data":
             return None

@@ -65,6 +65,10 @@ def _is_asked_about(body: Namespace, mapping: str) -> bool:
     return any(getattr(each.comparators[0], "id", None) == mapping for each in tests)
 
 
+def is_for_calls(body: Namespace, statement: ast.Try) -> bool:
+    return any(_caught_by(body, each) != [ImportError] for each in statement.handlers)
+
+
 def expected_lookup(
     body: Namespace, nodes: Iterable[ast.AST], tries: Iterable[ast.Try]
 ) -> Failure | None:
@@ -121,12 +125,19 @@ def _builtin_exception(body: Namespace, node: ast.expr) -> type[BaseException] |
 def _library_error(body: Namespace, call: ast.Call) -> str | None:
     for row in rows_of(body, call):
         is_parsing = "parses" in row.roles and call.args and _is_outside_text(body, call.args[0])
-        is_harmless = call.args and body.dotted(call.args[0]) == "os.devnull"
-        if is_parsing or ("fails" in row.roles and not is_harmless):
+        if is_parsing or ("fails" in row.roles and not is_always_there(body, call)):
             return row.raises or UNNAMED
     if isinstance(call.func, ast.Attribute):
         return error_of_method(kind_of(body, call.func.value), call.func.attr)
     return None
+
+
+def is_always_there(body: Namespace, call: ast.Call) -> bool:
+    """Whether it asks for the null device, or for any free port."""
+    match call.args:
+        case [ast.Tuple([_, ast.Constant(0)]) | ast.Constant("/dev/null"), *_]:
+            return True
+    return bool(call.args) and body.dotted(call.args[0]) == "os.devnull"
 
 
 def _is_outside_text(body: Namespace, value: ast.expr, hops: int = 2) -> bool:

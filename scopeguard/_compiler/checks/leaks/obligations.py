@@ -39,9 +39,13 @@ class Holding(NamedTuple):
     # The latest code that may have taken it over. Only a later ending shows that it did not.
     loan: ast.AST | None = None
     error: str | None = None  # the exception that is on its way out, in the terms of `failures`
-    has_failed: bool = False  # an exception was raised on the way here, though it may be handled
+    cause: str | None = None  # the first exception on the way here, though it may be handled
     is_idle: bool = False  # it has not connected or started yet, so nothing is lost with it
     way: ast.AST | None = None  # the jump, `raise` or failing operation that led here
+
+    @property
+    def has_failed(self) -> bool:
+        return self.cause is not None
 
 
 class Loss(NamedTuple):

@@ -103,8 +103,15 @@ def lock_taken_by(namespace: Namespace, call: ast.Call) -> Obligation | None:
     """Whatever has an `acquire()` is taken for a lock, but is reported only beside a release."""
     if not isinstance(call.func, ast.Attribute) or not (holder := spelling(call.func.value)):
         return None
+    blocking = argument(call, 0, "blocking")
+    if isinstance(blocking, ast.Constant) and not blocking.value and _is_dropped(namespace, call):
+        return None  # nothing says whether it was taken
     kind = kind_of(namespace, call.func.value) or namespace.library.kind("threading.Lock")
     return Obligation(Handle(kind), call, holder) if call.func.attr in kind.acquires else None
+
+
+def _is_dropped(namespace: Namespace, call: ast.Call) -> bool:
+    return isinstance(namespace.module.parent(call), ast.Expr)
 
 
 # Functions that return a resource

@@ -9,6 +9,7 @@ from scopeguard._compiler.checks.leaks.evaluation import Evaluation, Settled, is
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
     Callees,
+    Handle,
     Holding,
     Loss,
     Obligation,
@@ -28,6 +29,7 @@ from scopeguard._compiler.semantic.graph_steps import (
 )
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
+from scopeguard._compiler.semantic.values import rows_of
 from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 State = frozenset[Holding]
@@ -170,7 +172,8 @@ class _Paths(Dataflow[State]):
             return None
         found = set()
         for each, left in held:
-            way, failed = failure.operation, left._replace(error=failure.error, has_failed=True)
+            way = failure.operation
+            failed = left._replace(error=failure.error, cause=each.cause or failure.error)
             if isinstance(way, ast.Raise):
                 is_again = way.exc is None and each.has_failed and each.way
                 found.add(failed._replace(way=each.way if is_again else way))
@@ -194,13 +197,24 @@ class _Paths(Dataflow[State]):
                     found.append(failures.Failure(call, error))
         if getattr(self._body.node, "name", "") in CONSTRUCTORS:
             found += failures.rejected_arguments(self._body, parts)
+        found = [each for each in found if not self._fills_the_folder(each.operation, holders)]
         if found:
             return min(found, key=lambda each: each.error == failures.ROUTINE)
         # The handlers of a `try` that was entered with the resource are meant for its calls.
         tries = self._tries_around(step.statement) - self._tries_around_acquisition
-        if calls and tries:
+        if calls and any(failures.is_for_calls(self._body, each) for each in tries):
             return failures.Failure(calls[0], failures.EXPECTED)
         return failures.expected_lookup(self._body, parts, tries)
+
+    def _fills_the_folder(self, call: ast.AST, holders: dict[str, Handle]) -> bool:
+        """Whether it only makes an entry in the new temporary folder, which works."""
+        kind = self._obligation.handle.kind
+        if not (
+            isinstance(call, ast.Call) and call.args and (kind.enters or "path" in kind.traits)
+        ):
+            return False
+        makes = any(row.writes_by_mode or "0" in row.creates for row in rows_of(self._body, call))
+        return makes and any(spelling(each) in holders for each in ast.walk(call.args[0]))
 
     def _tries_around(self, node: ast.AST) -> set[ast.Try]:
         around = self._body.module.ancestors(node)

@@ -16,7 +16,13 @@ from scopeguard._compiler.semantic.liveness import Liveness
 from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import kind_of, rows_of
-from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS, own_statements
+from scopeguard._compiler.syntax.statements import (
+    DEFINITIONS,
+    FUNCTIONS,
+    TRIES,
+    WITHS,
+    own_statements,
+)
 
 _NAMESPACE_READERS = frozenset({"locals", "vars", "eval", "exec"})
 _MOST_ENCLOSING_BLOCKS = 8  # CPython allows about 20 nested blocks, and a `try` takes up to three
@@ -166,6 +172,8 @@ class _Site:
             return None
         repair = Repair(Form.FINALLY, self._statement, self._call, covered, holder, ending)
         call = _call_in(ending)
+        if self._kind.fix == "only with":
+            return repair._replace(form=Form.WITH)
         if call.args or call.keywords or self._kind.fix != "with":
             return repair
         if is_lock:
@@ -213,6 +221,8 @@ class _Site:
         handovers = [*outcome.returns, *outcome.escapes, *outcome.sequels, *outcome.stores]
         if not self._body.own_field(self._statement.targets[0]) and "." in holder:  # type: ignore[attr-defined]
             return None
+        if self._may_go_on_with_a_field(holder):
+            return None
         covered = []
         for each in self._following:
             if isinstance(each, ast.Return) or any(is_within(node, each) for node in handovers):
@@ -259,6 +269,17 @@ class _Site:
         return Repair(Form.HOIST, self._statement, self._call, (), holder) if is_name else None
 
     # What makes them safe
+
+    def _may_go_on_with_a_field(self, holder: str) -> bool:
+        """Whether code may use the object after a failure: a block here, or a subclass's."""
+        if holder.isidentifier():
+            return False
+        around = _blocks_around(self._body, self._statement)
+        if any(isinstance(each, (*TRIES, *WITHS)) for each in around):
+            return True
+        name = getattr(self._body.node, "name", None)
+        tried = (node for each in self._module.index.by_type.get(ast.Try, ()) for node in each.body)
+        return any(getattr(e, "attr", 0) == name for node in tried for e in ast.walk(node))
 
     def _is_open_for_longer(self) -> bool:
         """Whether a block around the statement would close it too late, and not just later."""
@@ -357,7 +378,7 @@ class _Site:
         if early_endings.may_wait_for_work(self._leak, holder, covered):
             return f"{holder}.{kind.hasty_ending}"
         method = "close" if "close" in kind.ends else min(kind.ends, default=None)
-        if method is None or not kind.fix:
+        if method is None or kind.fix in ("", "only with"):
             return None
         if method not in kind.awaited_ends:
             return f"{holder}.{method}()"

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from scopeguard._compiler.checks.leaks import fields
-from scopeguard._compiler.checks.leaks.failures import ROUTINE
+from scopeguard._compiler.checks.leaks.failures import ROUTINE, is_always_there
 from scopeguard._compiler.checks.leaks.locks import says_it_is_held, uses_of_lock
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
@@ -68,6 +68,8 @@ def _leaking_acquisitions(module: Module) -> Iterator[Leak]:
             obligations = [lock]
         elif not handles or (isinstance(parent, ast.withitem) and handles[0].kind.with_ends):
             continue
+        elif not handles[0].kind.ends and is_always_there(namespace, call):
+            continue  # a descriptor of the null device, which stands in for a standard stream
         while isinstance(body.node, COMPREHENSIONS):
             body = body.outer
         steps[body] += len(graph_in(body).steps)
@@ -108,7 +110,9 @@ def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterat
     for loss in outcome.losses:
         holding, is_at_exit = loss.holding, loss.place is body.node
         place = holding.way if is_at_exit else holding.way or loss.place
-        if holding.is_idle or (holding.error == ROUTINE and _is_plain_file(obligation, outcome)):
+        if holding.is_idle or (
+            holding.cause == ROUTINE and not _minds_routine(obligation, outcome)
+        ):
             continue
         if obligation.is_lock and not is_at_exit and not isinstance(place, ast.Continue):
             continue  # a semaphore may be taken many times
@@ -158,10 +162,12 @@ def _ends_the_process(body: Namespace) -> bool:
     return False
 
 
-def _is_plain_file(obligation: Obligation, outcome: Outcome) -> bool:
-    """Whether it is opened, read or written, and closed. That seldom fails, and harms little."""
-    is_handed_over = outcome.returns or outcome.fields
-    return "stream" in obligation.handle.kind.traits and not is_handed_over
+def _minds_routine(obligation: Obligation, outcome: Outcome) -> bool:
+    """A plain read or write seldom fails. That counts only where the leak would then last."""
+    kind = obligation.handle.kind
+    if "stream" in kind.traits:
+        return bool(outcome.returns or outcome.fields) and not kind.collector_ends
+    return obligation.is_lock or "descriptor" in kind.traits
 
 
 def _is_still_kept(body: Namespace, loss: Loss) -> bool:
