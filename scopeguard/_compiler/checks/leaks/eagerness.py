@@ -96,7 +96,7 @@ def _may_change(module: Module, call: ast.Call, earlier: list[ast.AST]) -> bool:
     if not any(_can_be_rebound(namespace, each) for each in read):
         return False
     calls = (each for each in parts if isinstance(each, ast.Call))
-    return any(not rows_of(namespace, each) for each in calls) or any(
+    return any(all(map(is_guess, rows_of(namespace, each))) for each in calls) or any(
         isinstance(each, (ast.Await, ast.Yield, ast.YieldFrom)) for each in parts
     )
 
