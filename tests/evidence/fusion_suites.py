@@ -27,10 +27,10 @@ from scopeguard import region_stats
 
 PACKAGES = ("pymap3d", "pvlib", "colour")
 LEFT_OUT = [
-    # These hold no formulas, and some of their tests would reach the network.
-    *("*/iotools", "*/colour/io", "*/colour/plotting", "*/colour/utilities", "*/colour/examples"),
+    # These folders hold no formulas, and some of their tests would reach the network.
+    *("iotools", "io", "plotting", "utilities", "examples"),
     # These spend minutes in SciPy's optimisers and in sampling.
-    *("*/colour/recovery", "*/colour/volume", "*/colour/characterisation"),
+    *("recovery", "volume", "characterisation"),
 ]
 ASSERTIONS = ("allclose", "almost_equal", "array_almost_equal", "array_equal", "equal")
 REPORT = "FUSION_SUITES_REPORT"
@@ -51,8 +51,14 @@ def _recording(assertion):
     return record
 
 
+def _stay_offline(event, _):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"):
+        pytest.skip("it would use the network")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests():
+    sys.addaudithook(_stay_offline)
     for name in ASSERTIONS:
         setattr(np.testing, f"assert_{name}", _recording(getattr(np.testing, f"assert_{name}")))
 
@@ -96,7 +102,7 @@ def run(tests, plugins, folder, *options):
     loaded = (Path(__file__).stem, "scopeguard.pytest_plugin", "pytest_mock", "no:cacheprovider")
     command = [sys.executable, "-m", "pytest", "-q", tests]
     command += [*options, *(f"-p{name}" for name in loaded), f"--config-file={os.devnull}"]
-    command += [f"--rootdir={tests}", *(f"--ignore-glob={pattern}" for pattern in LEFT_OUT)]
+    command += [f"--rootdir={tests}", *(f"--ignore={tests / name}" for name in LEFT_OUT)]
     result = subprocess.run(
         command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
     )
@@ -118,6 +124,7 @@ def is_unchanged(package, tests, plugins):
     outcomes = ", ".join(f"{n:,} {each}" for each, n in Counter(fused["outcomes"].values()).items())
     print(
         *differences,
+        *(f"fails: {name}" for name, outcome in fused["outcomes"].items() if outcome == "failed"),
         f"{package} {version(packages_distributions()[package][0])}: {outcomes}; "
         f"{fused['runs']:,} fused runs in {fused['tests']:,} tests; "
         f"{sum(map(len, fused['bits'].values())):,} values compared; {len(differences)} differ",
