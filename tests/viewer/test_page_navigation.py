@@ -139,6 +139,19 @@ def test_the_page_says_what_was_fused_and_what_stopped_the_rest(view):
     assert place(page) == ("app.py", 8)
 
 
+def test_a_line_that_is_marked_as_a_change_has_one_reason(view, cli):
+    text = (
+        "def move(old, new):\n    new.append(old.pop())\n    for each in new:\n        yield each"
+    )
+    page = view(text, "--guard", "app")
+    assert page.text_content(".note.marked + .row .generated").count("_sg.changing") == 2
+    [note] = texts(page, ".note.marked")
+    assert "watched loop" in note
+    press(page, "n")  # marks are too many to stop at
+    assert place(page) == ("app.py", 3)
+    assert "# app.py:2: change: " in cli("diff", "app.py", "--guard", "app").out
+
+
 def test_the_filter_stays_in_sight_in_a_long_list(view):
     page = view({f"module_{number:02}.py": "" for number in range(60)})
     page.click("#files li:last-child a")
