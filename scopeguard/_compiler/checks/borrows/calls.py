@@ -103,12 +103,8 @@ def _on_receiver(frame: Frame, call: Invocation) -> Value:
         is_thread = loan.holder and "threading.Thread" in loan.holder.library_bases
         if is_thread and is_needed_by(frame, loan, ("run",)):
             frame.start((loan,), Work(node, "thread", ()), node)
-    for loan in own:
-        if isinstance(receiver, ast.Call) and loan.origin is receiver and not result:
-            if loan.kind.collector_ends:  # as for `TextIOWrapper(raw).read()`
-                frame.end(loan, receiver, "the wrapper closes it when it is collected")
-        elif isinstance(receiver, ast.Name) and loan.kind.ends_with(method):
-            _end_in_variable(frame, receiver.id, node)
+    if isinstance(receiver, ast.Name) and any(loan.kind.ends_with(method) for loan in own):
+        _end_in_variable(frame, receiver.id, node)
     return result + containers.look_into(frame, call)
 
 

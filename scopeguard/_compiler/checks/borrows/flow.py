@@ -64,8 +64,6 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
         match step.action:
             case Action.RUN:
                 self._run(node)
-                if isinstance(node, (ast.Expr, ast.Assign, ast.AnnAssign)):
-                    managers.drop_wrappers(self, self.new_wrappers)
             case Action.ITERATE:
                 self.set(node, evaluate(self, node.iter))
             case Action.SUBJECT:
@@ -84,6 +82,7 @@ class BorrowFlow(Frame, Dataflow[Holdings]):
                 evaluate(self, node)
             case Action.FAIL:
                 evaluate(self, node.msg)
+        managers.drop_wrappers(self, self.new_wrappers)
         return self.state
 
     def along(self, step: Step, edge: Edge, state: Holdings) -> Holdings | None:

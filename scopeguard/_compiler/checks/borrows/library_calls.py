@@ -104,8 +104,9 @@ def _follow(frame: Frame, row: Row, call: Invocation, argument: Argument, loan: 
         frame.use(loan, node, loan.kind.guessed or loan.kind.name == "function")
         if loan.ended:
             return ()
-        if loan.tie == "owns" and frame.namespace.dotted(call.function) not in row.names:
-            frame.lend((loan,), node)  # a method of anything, which may well keep the wrapper
+        is_listed = frame.namespace.dotted(call.function) in row.names
+        if loan.tie == "owns" and (row.opens or not is_listed):
+            frame.lend((loan,), node)  # a manager, or a method of anything, may keep the wrapper
     if covers(row.ends, slot) and not (loan.has("path") and loan.resource.is_scoped):
         name = frame.namespace.dotted(call.function) or "this"
         frame.end(loan, node, f"it is passed to `{name.removeprefix('scopeguard.')}`")

@@ -14,6 +14,7 @@ from scopeguard._compiler.semantic.origins import (
 )
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import callee_of, has_role, rows_of
+from scopeguard._compiler.syntax.expressions import last_name
 
 
 @summary(None)
@@ -51,20 +52,27 @@ def _lazy_fields(model: Namespace) -> Iterator[str]:
 
 def is_loaded_by_caller(function: Namespace, kind: Kind) -> bool:
     """Whether the module reads a lazy field of what the function returns."""
-    module = function.module
-    for read in module.nodes(ast.Attribute):
-        if read.attr in kind.attributes and isinstance(read.ctx, ast.Load):
-            found = list(origins(namespace_of(module, read), read.value, possible_sources))
-            calls = (each for each in found if isinstance(each.node, ast.Call))
-            is_ours = {callee_of(each.home, vars(each.node)["func"]) is function for each in calls}
-            if is_ours == {True} and not any(_is_passed_on(function, each.node) for each in found):
-                return True
-    return False
+    return any(function in _read_from(function.top, field) for field in kind.attributes)
 
 
-def _is_passed_on(function: Namespace, variable: ast.expr) -> bool:
-    """As to another session's `add`, which can then load the field."""
-    if not isinstance(variable, ast.Name):
-        return False
-    calls = namespace_of(function.module, variable).scope.calls
-    return any(getattr(each, "id", None) == variable.id for call in calls for each in call.args)
+@summary(())
+def _read_from(top: Namespace, field: str) -> set[Namespace | None]:
+    """The functions from whose results, and from nothing else, the module reads a field."""
+    functions: set[Namespace | None] = set()
+    for read in top.module.index.by_type.get(ast.Attribute, ()):
+        if read.attr == field and isinstance(read.ctx, ast.Load):
+            found = list(origins(namespace_of(top.module, read), read.value, possible_sources))
+            makers = {
+                callee_of(h, node.func) for node, h, *_ in found if isinstance(node, ast.Call)
+            }
+            is_passed_on = any(last_name(each.node) in _passed_on(each.home) for each in found)
+            functions |= makers if len(makers) == 1 and not is_passed_on else set()
+    return functions
+
+
+@summary(())
+def _passed_on(body: Namespace) -> set[str]:
+    """The variables that a statement passes, as to another session's `add`."""
+    return {
+        each.id for call in body.scope.calls for each in call.args if isinstance(each, ast.Name)
+    }
