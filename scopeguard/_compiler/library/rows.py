@@ -127,6 +127,7 @@ class Kind:
     acquires: Names = frozenset()  # for a lock: it has to be ended only after one of these
     detaches: Names = frozenset()  # afterwards it no longer ends what it held
     settles: Names = frozenset()  # afterwards what was made from it no longer needs it
+    unwinds: Names = frozenset()  # these end what was made from it, and leave it usable
     revives: Names = frozenset()  # these make it usable again
 
     # What needs it

@@ -153,7 +153,9 @@ def by_hand(effects: Effects, namespace: Namespace, value: ast.expr) -> Kind | N
 
 
 def can_be_needed(kind: Kind) -> bool:
-    return bool(kind.needs or kind.attributes or kind.traits & {"descriptor", "path"})
+    return bool(
+        kind.needs or kind.attributes or kind.unwinds or kind.traits & {"descriptor", "path"}
+    )
 
 
 def _is_harmless(namespace: Namespace, value: ast.expr) -> bool:

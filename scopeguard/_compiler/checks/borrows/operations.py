@@ -66,6 +66,9 @@ def _operate_on(frame: Frame, loan: Loan, method: str, node: ast.AST) -> Value:
         frame.end(loan, node, f"`{method}()` is its terminal")
     if (method in kind.settles or method in kind.detaches) and not loan.ended:
         frame.free(loan)
+    if method in kind.unwinds and loan.sure and not frame.expects_failure:
+        resource = loan.resource
+        frame.change(lambda x: x.resource == resource and x.tie != "is" and not x.ended, node)
     if method in kind.revives:
         frame.revive(loan)
     elif kind.needs_for(method):
