@@ -1,9 +1,12 @@
 """Which function a name stands for, whether a call fits it, and whether it exists by then."""
 
 import ast
+from bisect import bisect_left, bisect_right
 
 from scopeguard._compiler.semantic.module import Module
-from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS
+from scopeguard._compiler.semantic.namespaces import Namespace, body_of
+from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS, suites
 
 NORAISE = "scopeguard.noraise"
 _MARKERS = (NORAISE, "scopeguard.affine")
@@ -64,13 +67,22 @@ def is_defined_before(module: Module, definition: Definition, use: ast.stmt) -> 
     holder = module.parent(definition)
     if not isinstance(holder, (ast.Module, *FUNCTIONS)):
         return False
-    suite, place = module.home(definition)
     parents = module.index.parents
     user = next((u for u in (use, *module.ancestors(use)) if parents.get(u) is holder), None)
     if not isinstance(user, ast.stmt):
         return False
+    first, last = module.home(user)[1], module.home(definition)[1]
+    if first > last:
+        return True
     # A later definition will do, if nothing up to it can call the code that uses it.
-    return all(_calls_nothing(module, each) for each in suite[module.home(user)[1] : place + 1])
+    calling = _calling_places(body_of(module, holder))
+    return calling is not None and bisect_left(calling, first) == bisect_right(calling, last)
+
+
+@summary(None)
+def _calling_places(body: Namespace) -> list[int] | None:
+    statements = enumerate(suites(body.node)[0])
+    return [place for place, each in statements if not _calls_nothing(body.module, each)]
 
 
 def _calls_nothing(module: Module, statement: ast.stmt) -> bool:
