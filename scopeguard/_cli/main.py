@@ -16,6 +16,7 @@ from typing import TextIO
 
 import scopeguard
 from scopeguard._cli.console import COULD_NOT_RUN, complain
+from scopeguard._compiler.collector import collector_held_back
 from scopeguard._settings import Settings, SettingsError, load_settings, with_package_options
 
 COMMANDS = {
@@ -35,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     _prepare_streams()
     try:
         try:
-            return _dispatch(argv)
+            with collector_held_back():
+                return _dispatch(argv)
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt as stop:

@@ -177,7 +177,7 @@ def translate(
             import_runtime_in_tree(plan)
             wrap_tree(plan)
             return translation
-        import_runtime(plan)
+        import_runtime(plan, for_the_hook=tree_only)
         wraps_to_edits(plan)
         if tidy:
             remove_unused_imports(plan)

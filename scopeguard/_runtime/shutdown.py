@@ -18,6 +18,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# The hook gives a module the smallest of these that has all that it calls.
+_RUNTIMES = (
+    "scopeguard.rt",
+    "scopeguard._runtime.unwatched",
+    "scopeguard._runtime.watching.generated",
+)
 _PREFIX = "_sg"
 # The compiler counts on from the prefix where the program has taken that name.
 _RUNTIME_NAMES = (_PREFIX, *(f"{_PREFIX}{number}" for number in range(2, 10)))
@@ -41,7 +47,7 @@ class _Trigger(ModuleType):
 
     def __init__(self) -> None:
         super().__init__(f"{__name__}.trigger")
-        self.runtime = sys.modules.get("scopeguard.rt")
+        self.runtimes = [sys.modules[name] for name in _RUNTIMES if name in sys.modules]
         self.modules = [
             (name, ref(module))
             for name, module in sys.modules.copy().items()
@@ -57,7 +63,7 @@ class _Trigger(ModuleType):
             namespace = object.__getattribute__(module, "__dict__")  # wakes no lazy module
             if name == "scopeguard.rt" or name.startswith("scopeguard._runtime."):
                 _keep_runtime(namespace)
-            elif self.runtime and any(namespace.get(n) is self.runtime for n in _RUNTIME_NAMES):
+            elif any(namespace.get(n) is each for n in _RUNTIME_NAMES for each in self.runtimes):
                 _keep(namespace, [key for key in namespace if str(key).startswith(_PREFIX)])
 
 

@@ -47,6 +47,7 @@ def test_the_tree_is_the_one_that_the_text_gives(source):
     )
     assert text.changed and not short.changed
     expected, actual = text.tree(), short.tree()
-    assert ast.dump(actual) == ast.dump(expected)
+    whole, part = "from scopeguard import rt", "from scopeguard._runtime.watching import generated"
+    assert ast.unparse(actual) == ast.unparse(expected).replace(whole, part)
     assert places(actual) == places(expected)
     assert sorted(short.decisions, key=lambda each: each.location) == text.decisions

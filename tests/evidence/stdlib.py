@@ -63,6 +63,12 @@ def with_scopes(source):
     return transform(plan).generated
 
 
+def dump_without_runtime(tree):
+    """The hook imports only the part of it that the module needs."""
+    kept = (each for each in tree.body if "scopeguard" not in str(getattr(each, "module", "")))
+    return tuple(map(ast.dump, kept))
+
+
 def rewrite(path):
     """Rewrite one file in place, and count what happened."""
     warnings.simplefilter("ignore")
@@ -88,7 +94,7 @@ def rewrite(path):
         counts[f"FAULT: a second rewrite changes {path}"] = 1
     if "scopeguard" not in source.text:
         trees = (translate(source, Settings(), watch=True, tree_only=how) for how in (False, True))
-        if len({ast.dump(each.tree()) for each in trees}) > 1:
+        if len({dump_without_runtime(each.tree()) for each in trees}) > 1:
             counts[f"FAULT: the hook's tree differs from the text's in {path}"] = 1
     path.write_bytes(first.generated.encode())
     return counts

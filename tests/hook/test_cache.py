@@ -41,6 +41,19 @@ def test_a_hit_imports_neither_the_compiler_nor_libcst(project, shop):
     assert project.python("-c", f"{IMPORT_SHOP}print(shop.work(2), {heavy})").stdout == "4 []\n"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "table", "loaded"),
+    [(OWNING, "", "False True"), (PLAIN, 'guard = ["till"]', "True False")],
+    ids=["owners", "watching"],
+)
+def test_a_module_loads_only_its_part_of_the_runtime(project, text, table, loaded):
+    project.write({"till.py": text, "pyproject.toml": f"[tool.scopeguard]\n{table}"})
+    parts = "(f'scopeguard._runtime.{part}' in sys.modules for part in ('watching', 'owners'))"
+    program = f"import scopeguard.install, sys, till; till._sg; print(*{parts})"
+    assert project.python("-c", program).stdout == f"{loaded}\n"
+
+
 def test_pythons_own_cache_is_neither_written_nor_read(project, shop):
     assert not os.path.exists(importlib.util.cache_from_source(shop))
     assert project.python("-c", "import shop; print('_sg' in vars(shop))").stdout == "False\n"

@@ -3,6 +3,8 @@
 import ast
 from itertools import takewhile
 
+from scopeguard._compiler.analysis.watching.extent import MARKER
+from scopeguard._compiler.backend.names import RUNTIME
 from scopeguard._compiler.backend.plan import Plan
 from scopeguard._compiler.semantic.bindings import import_binding
 from scopeguard._compiler.syntax.statements import COMPOUND, is_docstring
@@ -10,12 +12,13 @@ from scopeguard._compiler.syntax.statements import COMPOUND, is_docstring
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
 
-def import_runtime(plan: Plan) -> None:
+def import_runtime(plan: Plan, *, for_the_hook: bool) -> None:
     if (place := _place(plan)) is None:
         return
     body = plan.module.tree.body
     at = _neighbour(body, place)
-    line, blank = plan.code("from scopeguard import rt as {rt}", at), plan.code("", at)
+    package, _, name = (_part_needed(plan) if for_the_hook else RUNTIME).rpartition(".")
+    line, blank = plan.code(f"from {package} import {name} as {{rt}}", at), plan.code("", at)
     if not place:
         lines = [line, blank, blank] if type(body[0]) in COMPOUND else [line, blank]
     else:
@@ -29,11 +32,21 @@ def import_runtime_in_tree(plan: Plan) -> None:
         return
     source, body = plan.module.source, plan.module.tree.body
     start, end = plan.code("", _neighbour(body, place)).anchor
-    statement = ast.ImportFrom("scopeguard", [ast.alias("rt", plan.names.runtime)], 0)
+    package, _, name = _part_needed(plan).rpartition(".")
+    statement = ast.ImportFrom(package, [ast.alias(name, plan.names.runtime)], 0)
     vars(statement).update(is_lazy=0)  # new in 3.15, where the parser always sets it
     statement.lineno, statement.col_offset = source.position(start)
     statement.end_lineno, statement.end_col_offset = source.position(end)
     body.insert(place, ast.fix_missing_locations(statement))
+
+
+def _part_needed(plan: Plan) -> str:
+    """Loading the runtime is most of a warm import, and code that nobody keeps may take a part."""
+    if plan.module.may_name(RUNTIME, MARKER):  # an earlier rewrite may have left any call
+        return RUNTIME
+    if not plan.wraps:  # which only watching makes
+        return "scopeguard._runtime.unwatched"
+    return "scopeguard._runtime.watching.generated" if plan.only_wraps else RUNTIME
 
 
 def _place(plan: Plan) -> int | None:
