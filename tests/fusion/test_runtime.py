@@ -4,6 +4,7 @@ import signal
 import sys
 import tracemalloc
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -188,6 +189,11 @@ def test_threads_are_for_the_region_and_change_no_bit(formula, threads):
         assert controls.thread_count.get() == threads
         assert formula(X, Y).tobytes() == EXPECTED
     assert controls.thread_count.get() == 1
+
+
+def test_a_worker_thread_fuses(formula):
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(fused_runs, formula, X, Y).result() == 1
 
 
 def test_an_error_on_any_thread_is_warned_of(lowered_mode):
