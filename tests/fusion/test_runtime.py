@@ -139,7 +139,7 @@ def test_looking_for_edits_repeats_no_warning(tmp_path):
 @pytest.mark.parametrize(
     ("owner", "name", "error"),
     [
-        (stages, "perf_counter", ValueError),
+        (stages, "thread_time", ValueError),
         (_native, "read_steps", KeyError),
         (operations, "find_loop", TypeError),
         pytest.param(llvm, "compile_loop", TimeoutError, marks=needs_jit),
@@ -162,7 +162,7 @@ def test_a_signal_handlers_error_reaches_the_program(formula, monkeypatch, owner
 def test_a_run_is_compiled_only_once_it_is_hot(formula, monkeypatch):
     compiled, compile_loop = [], llvm.compile_loop
     clock = iter(range(1000))  # so that each run takes 4 ms
-    monkeypatch.setattr(stages, "perf_counter", lambda: 0.004 * next(clock))
+    monkeypatch.setattr(stages, "thread_time", lambda: 0.004 * next(clock))
     monkeypatch.setattr(llvm, "compile_loop", lambda text: compiled.append(1) or compile_loop(text))
     monkeypatch.setattr(jit, "_account", jit._Account())
     monkeypatch.setattr(jit, "_heats", {})

@@ -9,6 +9,7 @@ Loop: TypeAlias = tuple[int, int, int, bool]
 MAX_ARGUMENTS: int
 MAX_AXES: int
 MAX_SLOTS: int
+MAX_THREADS: int
 
 # Typed so that rewritten code passes a type checker: the results have the type that is expected.
 _Results = TypeVar("_Results", default=Any)

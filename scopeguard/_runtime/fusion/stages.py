@@ -2,12 +2,12 @@
 
 from enum import Enum, IntEnum, auto
 from math import prod
-from time import perf_counter
+from time import thread_time
 from typing import Any, NamedTuple
 
 from numpy import copyto, ndarray
 
-from scopeguard._runtime.fusion import jit
+from scopeguard._runtime.fusion import _native, jit
 from scopeguard._runtime.fusion.controls import EAGER, modes, thread_count
 from scopeguard._runtime.fusion.instructions import Routine
 from scopeguard._runtime.fusion.kernel import Declined
@@ -84,16 +84,17 @@ class Stage:
             threads = min(
                 threads, int(size * self._seconds_an_element / _SECONDS_FOR_A_THREAD) or 1
             )
-        started = perf_counter()
-        is_done = self._program.run(operands, size, flags, not self._has_backup, min(threads, 1024))
-        seconds = perf_counter() - started
+        threads = min(threads, _native.MAX_THREADS)
+        started = thread_time()  # which leaves out waiting for the GIL or for a busy core
+        is_done = self._program.run(operands, size, flags, not self._has_backup, threads)
+        seconds = thread_time() - started
         if not is_done:
             if store and self._has_backup:
                 copyto(values[store.target], values[store.node])
             raise Declined
         self._seconds_an_element = seconds * threads / size
         if self._heat:
-            self._heat.record(seconds, size, self._is_compiled)
+            self._heat.record(seconds * threads, size, self._is_compiled)
         if store:
             if store.writing is Writing.AFTERWARDS:
                 copyto(values[store.target], values[store.node])

@@ -104,26 +104,43 @@ Loop *find_cast(char from, char to)
     return from == '?' && to == '?' ? B_to_B : casts[row - TYPES][column - TYPES];
 }
 
-/* It picks an address, because a branch on the condition would often be mispredicted. */
-#define WHERE(itemsize)                                                                            \
-    LOOP(where_##itemsize)                                                                         \
+/* It masks, because a branch on the condition would often be mispredicted. An operand is contiguous
+ * or a scalar. The usual cases are spelled out, so that each is vectorised. */
+#define WHERE(itemsize, Word)                                                                      \
+    static inline void pick_##itemsize(char *const *data, intptr_t count, bool moves_condition,    \
+                                       bool moves_chosen, bool moves_other)                        \
     {                                                                                              \
         const char *condition = data[0], *chosen = data[1], *other = data[2];                      \
-        const intptr_t condition_stride = strides[0], chosen_stride = strides[1],                  \
-                       other_stride = strides[2];                                                  \
         char *out = data[3];                                                                       \
-        for (intptr_t i = 0, count = counts[0]; i < count; i++) {                                  \
-            const char *both[] = {other + i * other_stride, chosen + i * chosen_stride};           \
-            memmove(out + i * itemsize, both[condition[i * condition_stride] != 0], itemsize);     \
+        for (intptr_t i = 0; i < count; i++) {                                                     \
+            Word mask = -(Word)(condition[i * moves_condition] != 0), a, b;                        \
+            for (size_t part = 0; part < itemsize; part += sizeof(Word)) {                         \
+                memcpy(&a, chosen + i * moves_chosen * itemsize + part, sizeof a);                 \
+                memcpy(&b, other + i * moves_other * itemsize + part, sizeof b);                   \
+                a = (a & mask) | (b & ~mask);                                                      \
+                memcpy(out + i * itemsize + part, &a, sizeof a);                                   \
+            }                                                                                      \
+        }                                                                                          \
+    }                                                                                              \
+    LOOP(where_##itemsize)                                                                         \
+    {                                                                                              \
+        if (strides[0] && strides[1] && strides[2]) {                                              \
+            pick_##itemsize(data, counts[0], true, true, true);                                    \
+        } else if (strides[0] && strides[1]) {                                                     \
+            pick_##itemsize(data, counts[0], true, true, false);                                   \
+        } else if (strides[0] && strides[2]) {                                                     \
+            pick_##itemsize(data, counts[0], true, false, true);                                   \
+        } else {                                                                                   \
+            pick_##itemsize(data, counts[0], strides[0], strides[1], strides[2]);                  \
         }                                                                                          \
         return 0;                                                                                  \
     }
 
-WHERE(1)
-WHERE(2)
-WHERE(4)
-WHERE(8)
-WHERE(16)
+WHERE(1, uint8_t)
+WHERE(2, uint16_t)
+WHERE(4, uint32_t)
+WHERE(8, uint64_t)
+WHERE(16, uint64_t)
 
 Loop *find_where(intptr_t itemsize)
 {

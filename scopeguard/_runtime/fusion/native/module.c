@@ -226,6 +226,7 @@ PyMODINIT_FUNC PyInit__native(void)
          PyModule_AddFunctions(module, reading_functions) < 0 ||
          PyModule_AddIntMacro(module, MAX_AXES) < 0 ||
          PyModule_AddIntMacro(module, MAX_SLOTS) < 0 ||
+         PyModule_AddIntMacro(module, MAX_THREADS) < 0 ||
          PyModule_AddIntMacro(module, MAX_ARGUMENTS) < 0)) {
         Py_CLEAR(module);
     }
