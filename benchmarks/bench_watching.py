@@ -5,16 +5,21 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 from benchmarks.harness import Ratio, best_times
 from scopeguard._compiler.pipeline import translate
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
+
+Case = tuple[Any, ...]  # its name, its kernel's name, and the kernel's arguments
 
 SIZE = 20_000
 KERNELS = """
@@ -75,6 +80,34 @@ def short_loops(rows):
             total += item
     return total
 
+def shared_work_list(todo, size):
+    todo[:] = [1]
+    for item in todo:
+        if item < size:
+            todo.append(item + 1)
+
+def total_mapped(items):
+    total = 0
+    for item in map(abs, items):
+        total += item
+    return total
+
+def visit(item):
+    pass
+
+def call_ours(items):
+    for item in items:
+        visit(item)
+
+def call_theirs(items, visit):
+    for item in items:
+        visit(item)
+
+def short_calls(rows):
+    for row in rows:
+        for item in row:
+            visit(item)
+
 def each(items):
     for item in items:
         yield item
@@ -107,33 +140,67 @@ def measure() -> Iterator[Ratio]:
 
 
 def tight_loops(watched: dict[str, Any], plain: dict[str, Any]) -> Iterator[Ratio]:
+    """The bodies do next to nothing, so these are the worst ratios that a program can meet."""
     items = list(range(SIZE))
     table = dict(zip(items, items, strict=True))
-    cases: list[tuple[str, str, tuple[object, ...], float | None]] = [
-        ("sum of a list", "total", (items,), 1.7),
-        ("sum of a set", "total", (set(items),), 1.7),
-        ("sum of a deque", "total", (deque(items),), 1.7),
-        ("sum of dict.items()", "total_values", (table,), 1.7),
-        ("sum through enumerate", "total_enumerated", (items,), 1.7),
-        ("sum through zip", "total_zipped", (items,), 1.7),
-        ("comprehension", "doubled", (items,), 1.7),
-        ("append to another list", "append_elsewhere", (items, []), 1.7),
-        ("store in another dict", "store_elsewhere", (items, {}), 1.7),
-        ("replace each item of the list itself", "replace_items", (items,), None),
-        ("replace each value of the dict itself", "replace_values", (table,), None),
-        ("append to the list itself", "work_list", (SIZE,), None),
-        ("inner loops over 4-item lists", "short_loops", ([[1, 2, 3, 4]] * (SIZE // 4),), None),
-        (
-            "inner loops over 4-key dicts",
-            "short_loops",
-            ([dict.fromkeys(range(4))] * (SIZE // 4),),
-            None,
-        ),
+    rows = SIZE // 4
+    # Only another thread could harm these loops, so they are timed with one and without.
+    quiet: list[Case] = [
+        ("sum of a list", "total", items),
+        ("sum of a set", "total", set(items)),
+        ("sum of a deque", "total", deque(items)),
+        ("sum of dict.items()", "total_values", table),
+        ("sum through enumerate", "total_enumerated", items),
+        ("sum through zip", "total_zipped", items),
+        ("comprehension", "doubled", items),
+        ("inner loops over 4-item lists", "short_loops", [[1, 2, 3, 4]] * rows),
+        ("inner loops over 4-key dicts", "short_loops", [dict.fromkeys(range(4))] * rows),
     ]
-    for case, kernel, arguments, target in cases:
-        runs = (partial(kernels[kernel], *arguments) for kernels in (watched, plain))
-        ours, peer = best_times(*runs, per=SIZE)
-        yield Ratio(f"watched / unwatched loop: {case}", ours, peer, target)
+    private: list[Case] = [("append to the list itself", "work_list", SIZE)]
+    shared: list[Case] = [
+        ("append to another list", "append_elsewhere", items, []),
+        ("store in another dict", "store_elsewhere", items, {}),
+        ("replace each item of the list itself", "replace_items", items),
+        ("replace each value of the dict itself", "replace_values", table),
+        ("append to the list itself", "shared_work_list", [], SIZE),
+        ("sum through map", "total_mapped", items),
+        ("call a function of the module", "call_ours", items),
+        ("call a function from elsewhere", "call_theirs", items, lambda item: None),
+        ("inner loops over 4-item lists that call", "short_calls", [[1, 2, 3, 4]] * rows),
+    ]
+
+    def timed(label: str, cases: list[Case]) -> Iterator[Ratio]:
+        for case, kernel, *arguments in cases:
+            runs = (partial(kernels[kernel], *arguments) for kernels in (watched, plain))
+            ours, peer = best_times(*runs, per=SIZE)
+            yield Ratio(f"{label}: {case}", ours, peer, 2)
+
+    dropped = [*timed("one thread", quiet), *timed("private", private)]
+    kept = list(timed("shared", shared))
+    with another_thread():
+        threaded = list(timed("two threads", quiet))
+    every = [*dropped, *kept, *threaded]
+    yield from every
+    yield mean("geometric mean of the loops above, watched / unwatched", every, 1.2)
+    yield mean("the same, only those in one thread", dropped + kept, 1.2)
+    yield mean("the same, only where the watch has to stay", kept + threaded)
+
+
+@contextmanager
+def another_thread() -> Iterator[None]:
+    done = threading.Event()
+    thread = threading.Thread(target=done.wait)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def mean(case: str, ratios: list[Ratio], target: float | None = None) -> Ratio:
+    ours, peer = [each.ours for each in ratios], [each.peer for each in ratios]
+    return Ratio(case, geometric_mean(ours), geometric_mean(peer), target)
 
 
 def suspended_loops(kernels: dict[str, Any]) -> Iterator[Ratio]:

@@ -68,6 +68,28 @@ def test_the_program_runs_as_it_does_unwatched_and_each_pair_is_shown_once(proje
     """)
 
 
+def test_python_raises_its_own_errors_and_repeats_take_no_memory(project):
+    program = """
+        import collections, sys
+        def attempt(items):
+            try:
+                for item in items:
+                    items.clear()
+            except RuntimeError as error:
+                return type(error), error.args, error.__context__, error.__traceback__.tb_next
+        for kind in set, collections.deque, dict.fromkeys, collections.OrderedDict.fromkeys:
+            print(attempt(kind("ab")))
+        before = sys.getallocatedblocks()
+        for _ in range(2000):
+            attempt({1, 2})
+        print(sys.getallocatedblocks() - before < 500)
+    """
+    project.write({"main.py": program})
+    result = project.run("--guard", "__main__", "--report", "main.py")
+    assert result.stdout == project.python("main.py").stdout and result.stdout.endswith("True\n")
+    assert "(2004 times)" in result.stderr.replace(",", "")
+
+
 def test_the_findings_of_threads_and_exit_handlers_fail_the_run_on_request(project):
     program = """
         import atexit, os, shop, threading

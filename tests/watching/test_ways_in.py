@@ -109,6 +109,18 @@ def test_a_lock_counted_list_keeps_its_own_lock(change, lowered_mode, build):
     assert module.items[-2:] in ([1, 2], [2, 1])
 
 
+def test_a_loop_that_only_computes_is_watched_just_while_there_is_another_thread(tmp_path):
+    program = """if True:
+        import threading, scopeguard.rt
+        cells, done = [1], threading.Event()
+        print(scopeguard.rt.watched_for_threads(cells) is cells)
+        threading.Thread(target=done.wait).start()
+        print(scopeguard.rt.watched_for_threads(cells) is cells)
+        done.set()
+    """
+    assert python("-c", program, cwd=tmp_path).stdout.split() == ["True", "False"]
+
+
 def test_the_flag(tmp_path):
     write_files(tmp_path, PROJECT)
     assert modes.scopeguard("run", "app.py", cwd=tmp_path).returncode == 0

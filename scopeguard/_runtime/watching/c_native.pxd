@@ -7,6 +7,10 @@ cdef extern from *:
     #define sg_iterates_itself(o) (Py_TYPE(o)->tp_iter == PyObject_SelfIter)
     #define sg_nothing(...) ((void)0)
 
+    /* An error that passes through us must look as it does unwatched, so Cython adds no frame. */
+    static inline int sg_add_no_frame(void *frame) { return 0; }
+    #define PyTraceBack_Here sg_add_no_frame
+
     static inline size_t sg_list_item_id(PyObject *items, Py_ssize_t index) {
         return (size_t)index < (size_t)PyList_GET_SIZE(items)
             ? (size_t)PyList_GET_ITEM(items, index) : 0;

@@ -28,5 +28,5 @@ cdef class Trace:
 @cython.locals(loop=WatchedLoop, trace=Trace, entry=TraceEntry)
 cpdef watched_with_calls(iterable)
 
-@cython.locals(entry=TraceEntry, watch=Watch, looks=Py_ssize_t)
+@cython.locals(entry=TraceEntry, watch=Watch, looks=Py_ssize_t, is_same=bint)
 cpdef calling(callee)

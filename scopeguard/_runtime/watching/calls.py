@@ -103,8 +103,12 @@ def calling(callee: "T") -> "T":
         container = entry.container
         watch = registry.find(container) if entry.frame_id == id(frame) else None
         if watch is not None:
-            watch.catch_up(container)
-            watch.call_code, watch.call_offset = entry.code, offset_of(frame)
+            is_same = type(container) is list and watch.size == list_size(container)
+            if not is_same or watch.pending is not None:
+                watch.catch_up(container)
+            if watch.call_code is not entry.code:
+                watch.call_code = entry.code
+            watch.call_offset = offset_of(frame)
         entry = entry.older
         looks -= 1
     return callee

@@ -9,7 +9,7 @@ cdef Registry registry
 cdef object HERE, OVERRIDDEN, REARRANGE, BUILTIN_METHOD, METHOD_WRAPPER, PYTHON_METHOD
 cdef object METHOD_DESCRIPTOR, SLOT_WRAPPER
 cdef tuple CONTAINER_TYPES
-cdef frozenset INDEX_OPERATIONS
+cdef frozenset END_GROWTH, INDEX_OPERATIONS
 cdef dict IN_PLACE_METHODS, KEEPS_SIZE
 cdef list running
 cdef Py_ssize_t MOST_NESTED
@@ -36,6 +36,9 @@ cdef class Method:
 
 @cython.locals(watch=Watch, list_watch=ListWatch)
 cpdef changing_item(container)
+
+@cython.locals(watch=Watch)
+cpdef appending(container)
 
 @cython.locals(stand_in=Owner)
 cpdef changing_part(str operator, owner)

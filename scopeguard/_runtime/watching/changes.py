@@ -47,6 +47,7 @@ IN_PLACE_METHODS = {
     "|=": "__ior__",
     "^=": "__ixor__",
 }
+END_GROWTH = frozenset(("append", "extend"))
 # The methods whose effect the size may not show, and what to expect of one that we do not run.
 KEEPS_SIZE = {
     "sort": REARRANGE,
@@ -71,14 +72,27 @@ def changing(container: "T") -> "T":
 
 def changing_item(container: "T") -> "T":
     """For `changing_item(a)[i] = v`, where that can only replace a list's items."""
-    if registry.is_vacant(container):
-        return container
     watch = registry.find(container)
+    if watch is None:
+        return container
     if type(container) is list and type(watch) is ListWatch:
         list_watch = watch
         list_watch.stores += 1
         return container
     return stand_in_for(container, "__setitem__")  # type: ignore[no-any-return]
+
+
+def appending(container: "T") -> "T":
+    """For `appending(a).append(x)`, which harms no loop over a list, and so needs no stand-in."""
+    watch = registry.find(container)
+    if watch is None:
+        return container
+    if type(container) is not list:
+        return stand_in_for(container, "__setitem__")  # type: ignore[no-any-return]
+    if watch.pending is not None or watch.size != list_size(container):
+        watch.catch_up(container)
+    watch.size += 1  # if the call fails, that looks like a removal from the end
+    return container
 
 
 def changing_via(method: "T") -> "T":
@@ -222,6 +236,9 @@ class Method:
 
 def judged_method(target: object, method: object, name: str) -> "Any":
     """A stand-in for a bound method whose meaning we know, or else the method itself."""
+    if type(target) is list and name in END_GROWTH:
+        catch_up(target)
+        return method
     container = container_of(target)
     if container is target:
         is_known = type(method) is BUILTIN_METHOD or type(method) is METHOD_WRAPPER

@@ -2,6 +2,7 @@
 
 from scopeguard._runtime.watching.calls import calling, watched_with_calls
 from scopeguard._runtime.watching.changes import (
+    appending,
     changing,
     changing_by,
     changing_item,
@@ -14,6 +15,7 @@ from scopeguard._runtime.watching.marker import watching
 from scopeguard._runtime.watching.sources import watched, watched_for_threads, watched_via
 
 __all__ = [
+    "appending",
     "calling",
     "changing",
     "changing_by",

@@ -49,7 +49,7 @@ cdef class WatchedLoop:
 
 cdef class ListLoop(WatchedLoop):
     @cython.final
-    @cython.locals(watch=Watch, size=Py_ssize_t)
+    @cython.locals(watch=Watch, fresh=ListWatch)
     cdef open(self, Py_ssize_t position, bint backward)
 
     cdef void close(self) noexcept

@@ -114,8 +114,8 @@ class ListLoop(WatchedLoop):
                 watch.catch_up(self.container)
             watch = registry.share(self.container, ListWatch)
         if watch is None:
-            size = sequence_size(self.container)
-            watch = registry.add(ListWatch.__new__(ListWatch), self.container, size)
+            fresh = ListWatch.__new__(ListWatch)
+            watch = registry.add(fresh, self.container, sequence_size(self.container))
         self.watch = watch
         self.cursor = Cursor.__new__(Cursor)
         self.cursor.backward = backward

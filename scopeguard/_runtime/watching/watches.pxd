@@ -66,10 +66,10 @@ cdef class Registry:
     cdef Watch find(self, container)
 
     @cython.locals(watch=Watch)
-    cdef share(self, container, kind)
+    cdef Watch share(self, container, kind)
 
-    @cython.locals(slot=size_t)
-    cdef add(self, Watch watch, container, Py_ssize_t size)
+    @cython.locals(slot=size_t, rival=Watch)
+    cdef Watch add(self, Watch watch, container, Py_ssize_t size)
 
     cdef void release(self, Watch watch) noexcept
 

@@ -82,7 +82,7 @@ class ChangeFinder:
             made = [reading.is_new_list(value) for value, _ in home.sources(receiver)]
             is_list = self._privacy.is_own_list(receiver) or (made and all(made))
             if not (is_list and reading.is_method(method, "appends")):
-                yield Marking("changing", receiver)
+                yield Marking("appending" if method.attr == "append" else "changing", receiver)
 
     def _in_subscript(self, target: ast.Subscript) -> Iterator[Marking]:
         reading, container = self._reading, target.value
