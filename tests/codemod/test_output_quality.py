@@ -17,8 +17,11 @@ def test_the_output_passes_strict_mypy_and_has_no_unused_imports(tmp_path):
         for prefix in ("written", "rewritten"):
             shutil.copy(source, tmp_path / f"{prefix}_{source.name}")
     outputs = sorted(tmp_path.glob("rewritten_*"))
-    guard = ",".join(path.stem for path in outputs)
-    assert scopeguard("rewrite", *outputs, "--guard", guard, cwd=tmp_path).returncode == 0
+    modules = ",".join(path.stem for path in outputs)
+    rewritten = scopeguard(
+        "rewrite", *outputs, "--guard", modules, "--region", modules, cwd=tmp_path
+    )
+    assert rewritten.returncode == 0
     assert all("_sg." in path.read_text() for path in outputs)
 
     typed = python(
