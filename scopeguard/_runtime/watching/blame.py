@@ -1,5 +1,7 @@
 """From a harmed loop and the site of a change to a finding, and in the raising mode an error."""
 
+import sys
+
 from scopeguard._runtime.watching.ledger import LoopFinding, ledger
 from scopeguard._runtime.watching.native import is_ours, user_frame
 
@@ -18,6 +20,9 @@ SKIPS = "skip an item"
 REPEATS = "repeat an item"
 LOSES_PLACE = "lose its place"
 
+_COMPREHENSIONS = ("<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>")
+_BACK_TO_CALL = 4  # bytes from FOR_ITER, past GET_ITER
+
 # Stands for the site of a change that the innermost frame of the user's code has just made.
 HERE: "Any" = object()
 
@@ -29,7 +34,7 @@ def blame(kind: type, harm: str, culprit: "Site | None", complaint: str) -> None
     """
     try:
         frame = user_frame()
-        loop = _line(frame.f_code, frame.f_lasti) if frame else ("<native code>", 0)
+        loop = _loop_line(frame.f_code, frame.f_lasti) if frame else ("<native code>", 0)
         change = culprit and _line(culprit[0], culprit[1])
         finding = LoopFinding(loop, change, bool(culprit and culprit[2]), kind.__name__, harm)
         error = ledger.record(finding, complaint)
@@ -44,6 +49,13 @@ def blame(kind: type, harm: str, culprit: "Site | None", complaint: str) -> None
             raise error
         finally:
             del error, frame  # or the traceback would hold them in a cycle
+
+
+def _loop_line(code: "CodeType", offset: int) -> tuple[str, int]:
+    if sys.version_info < (3, 12) and code.co_name in _COMPREHENSIONS:
+        # There a step has the line of the `if` before its clause. Our call has the right one.
+        return max(_line(code, offset), _line(code, offset - _BACK_TO_CALL))
+    return _line(code, offset)
 
 
 def _line(code: "CodeType", offset: int) -> tuple[str, int]:
