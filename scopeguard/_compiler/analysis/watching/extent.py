@@ -12,6 +12,7 @@ from scopeguard._compiler.syntax.statements import DEFINITIONS
 MARKER = "scopeguard.guarded"
 LOWERED_MARKER = "scopeguard.rt.watching"
 
+_COMPILABLE = (*DEFINITIONS, ast.Lambda)
 _TYPE_FIELDS = ("annotation", "returns", "bound", "default_value")
 
 
@@ -62,10 +63,13 @@ class Extent:
             definition for definition, decorator in self.decorators if self._is_jit(decorator)
         }
         for call in self.reading.by_type.get(ast.Call, ()):
-            if call.args and isinstance(given := call.args[0], (ast.Name, ast.Lambda)):
-                function = namespace_of(self._module, call).definition(given)
-                if function and self._is_jit(call.func):
-                    compiled.add(function.node)
+            for given in call.args[:1]:
+                # Every binding counts, since `step = njit(step)` is one more.
+                bindings = self._module.scope_of(call).lookup(getattr(given, "id", ""))
+                values = [given, *(each.value or each.node for each in bindings)]
+                functions = [each for each in values if isinstance(each, _COMPILABLE)]
+                if functions and self._is_jit(call.func):
+                    compiled.update(functions)
         return compiled
 
     def _is_jit(self, expression: ast.expr, hops: int = 4) -> bool:
