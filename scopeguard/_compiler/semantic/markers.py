@@ -48,6 +48,8 @@ def _name_candidates(name: str, scope: Scope, hops: int) -> set[str | None]:
 
 def _resolve(name: str, owner: Scope, hops: int) -> set[str | None]:
     bindings = [each for each in owner.bindings.get(name, ()) if each.kind != "annotation"]
+    if owner.parent is None:  # `open = open` keeps the builtin, against later patches
+        bindings = [each for each in bindings if getattr(each.value, "id", None) != name]
     found = {target for binding in bindings for target in _targets(binding, hops)}
     if owner.parent is None:
         return _with_star_imports(name, owner, bindings, found)

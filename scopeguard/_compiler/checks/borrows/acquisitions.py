@@ -187,12 +187,32 @@ def _managed(
         callee = values.callee_of(namespace, value.func)
         if callee and callee.is_decorated("makes_manager") and not callee.is_class:
             return _of_generator(callee, strict, effects)
+        if callee and (usual := _as_usual(namespace, value)):
+            return Acquisition(usual)
     found = _one_type(values.types_of(namespace, value))
     if isinstance(found, Namespace):
         return _of_class(found, strict, effects)
     if not isinstance(found, Kind) or not found.with_ends:
         return None
     return _giving(found, kind(found.enters)) if found.enters else Acquisition(found)
+
+
+def _as_usual(namespace: Namespace, call: ast.Call) -> Kind | None:
+    """What any `open` method gives, where the project's own is abstract or gives several sorts."""
+    if not isinstance(call.func, ast.Attribute) or namespace.dotted(call.func):
+        return None
+    types = values.types_of(namespace, call)
+    made = [each for each in types if isinstance(each, Namespace)]
+    if types != values.UNKNOWN and not (len(made) > 1 and all(map(_inherited, made))):
+        return None
+    rows = namespace.library.rows(f".{call.func.attr}")
+    kind = next((namespace.library.kind(row.opens) for row in rows if row.opens), None)
+    return kind if kind and "stream" in kind.traits else None
+
+
+def _inherited(cls: Namespace) -> Kind | None:
+    rows = (row for base in cls.library_bases for row in cls.library.rows(base))
+    return next((cls.library.kind(row.opens) for row in rows if row.opens), None)
 
 
 def _one_type(types: values.Types) -> values.Type:
@@ -221,8 +241,7 @@ def _of_generator(manager: Namespace, strict: bool, effects: Effects) -> Acquisi
 def _of_class(cls: Namespace, strict: bool, effects: Effects) -> Acquisition | None:
     candidates = [declared_terminal(cls), *_EXITS, "close", "aclose"] if strict else _EXITS
     terminal = next((name for name in candidates if name in cls.methods), None)
-    rows = (row for base in cls.library_bases for row in cls.library.rows(base))
-    inherited = next((cls.library.kind(row.opens) for row in rows if row.opens), None)
+    inherited = _inherited(cls)
     if inherited and terminal not in (*_EXITS, declared_terminal(cls) or ""):
         return Acquisition(inherited) if inherited.with_ends else None
     if terminal is None or (kind := _class_kind(cls, terminal, strict, effects)) is None:

@@ -97,7 +97,7 @@ class Frame:
         for loan in value:
             if loan.has("lazy"):
                 self.use(loan, node, guessed=loan.ended is not None)
-            elif loan.ended and (loan.has("path") or "model" in loan.kind.traits):
+            elif loan.ended and loan.kind.traits & {"path", "model"}:
                 self.revive(loan)  # the callee may make it again, or give it another session
             elif not (self._waits_for(loan) or loan.ended or loan.kind.name == "attribute"):
                 self.trace.lent.append(loan)
