@@ -130,7 +130,7 @@ def test_a_failure_in_hidden_cleanup_has_a_line(twins, site, failure, body):
     for flag in (0, 1):
         with pytest.raises(failure) as error:
             hooked.fail(flag)
-        (frame,) = (each for each in traceback.extract_tb(error.tb) if each.name == "fail")
+        (frame,) = (f for f in traceback.extract_tb(error.tb) if f.filename == hooked.__file__)
         assert frame.lineno > hooked.fail.__code__.co_firstlineno and frame.line
 
 
