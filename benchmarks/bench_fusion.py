@@ -59,7 +59,7 @@ def measure() -> Iterator[Ratio]:
                     f"{case}, {size_name(size)}: {ours} / {peer}", [replies], ours, peer, target
                 )
 
-        calls = run(workers, LIBRARIES, libraries.CALLS, [LIBRARY_SIZE])
+        calls = run(workers, LIBRARIES, libraries.CALLS, [LIBRARY_SIZE], rounds=2)
         for ours, peer, target in LIBRARIES:
             yield mean_row(
                 f"library functions, {size_name(LIBRARY_SIZE)}", calls, ours, peer, target
