@@ -133,6 +133,28 @@ def test_every_form_of_scope_lets_a_decision_through(mode, name):
     assert type(caught.value.__context__) is KeyError
 
 
+@pytest.mark.parametrize(
+    ("library", "backend", "error"),
+    [
+        ("anyio", "asyncio", "TimeoutError"),
+        ("anyio", "trio", "TimeoutError"),
+        ("trio", "trio", "trio.TooSlowError"),
+    ],
+)
+def test_the_deadlines_of_anyio_and_trio_raise_their_own_errors(mode, library, backend, error):
+    text = f"""
+        import anyio, trio
+        from scopeguard import scoped
+        expected = {error}
+        async def wait():
+            with scoped({library}.fail_after(0)):
+                await anyio.sleep_forever()
+    """
+    module = load(text, mode)
+    with pytest.raises(module.expected):
+        module.anyio.run(module.wait, backend=backend)
+
+
 def test_a_translation_takes_over_the_failures_suppressed_so_far(mode):
     with pytest.raises(Other) as caught:
         load(PROGRAM, mode).after_a_failure()
