@@ -15,10 +15,11 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.evidence.leaks_corpus import DATA, leaks_in, packages
+from tests.evidence.leaks_corpus import CACHE, DATA, leaks_in, packages
 
 SAMPLE_SIZE = 100
-# The calls that pylint looks for. It is slow, so it is given only files with one outside a `with`.
+# Pylint is slow, so it gets a random choice of the files that have one of its calls outside a `with`.
+PYLINT_FILES = 120
 _PYLINT_CALLS = re.compile(
     rb"(?m)^(?![ \t]*(?:(?:async )?(?:with|def)|return|class) ).*"
     rb"(?:\b(?:url)?open|URLopener|Temporary(?:File|Directory)|(?:Zip|Tar)File|\bPool|Popen|\.acquire)\("
@@ -36,22 +37,26 @@ class Finding(NamedTuple):
         return f"{self.package} {self.file}:{self.line}"
 
 
-def ours(package):
-    for file, each in leaks_in(package.unpacked(), package.files()):
-        yield file, each.location.line, each.code
+def ours(chosen):
+    for package in chosen:
+        for file, each in leaks_in(package.unpacked(), package.files()):
+            yield file, each.location.line, each.code
 
 
-def ruff(package):
+def ruff(chosen):
     options = "check --isolated --no-cache --ignore-noqa --select SIM115 --output-format json"
-    for each in _json_from("ruff", options, package.files()):
-        if each["code"] == "SIM115":
-            yield each["filename"], each["location"]["row"], "SIM115"
+    for package in chosen:
+        for each in _json_from("ruff", options, package.files()):
+            if each["code"] == "SIM115":
+                yield each["filename"], each["location"]["row"], "SIM115"
 
 
-def pylint(package):
-    files = [each for each in package.files() if _PYLINT_CALLS.search(each.read_bytes())]
+def pylint(chosen):
+    files = (file for package in chosen for file in package.files())
+    likely = [file for file in files if _PYLINT_CALLS.search(file.read_bytes())]
+    likely.sort(key=lambda file: _hashed(file.relative_to(CACHE).as_posix()))
     options = "--disable=all --enable=R1732 --persistent=n --output-format=json"
-    for each in _json_from("pylint", options, files) if files else ():
+    for each in _json_from("pylint", options, likely[:PYLINT_FILES]):
         if each["message-id"] == "R1732":
             yield Path(each["path"]).absolute(), each["line"], "R1732"
 
@@ -65,17 +70,20 @@ TOOLS = {"scopeguard": ours, "ruff": ruff, "pylint": pylint}
 
 
 def findings(tool, part):
-    return [
-        Finding(str(package), Path(file).relative_to(package.unpacked()).as_posix(), line, code)
-        for package in packages(part)
-        for file, line, code in TOOLS[tool](package)
-    ]
+    chosen = packages(part)
+    by_folder = {package.unpacked().name: package for package in chosen}
+    for file, line, code in TOOLS[tool](chosen):
+        folder, *rest = Path(file).relative_to(CACHE / "corpus").parts
+        yield Finding(str(by_folder[folder]), "/".join(rest), line, code)
 
 
 def sampled(found):
     by_place = {each.place: each for each in found}
-    order = sorted(by_place, key=lambda place: hashlib.sha256(place.encode()).digest())
-    return [by_place[place] for place in order[:SAMPLE_SIZE]]
+    return [by_place[place] for place in sorted(by_place, key=_hashed)[:SAMPLE_SIZE]]
+
+
+def _hashed(text):
+    return hashlib.sha256(text.encode()).digest()
 
 
 def labels():
@@ -103,7 +111,8 @@ def main():
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     arguments = parser.parse_args()
     print("| Tool | Findings | Real, in the sample | By code |\n|---|--:|--:|---|")
-    return not all([report(each, findings(each, arguments.part)) for each in arguments.tools])  # noqa: C419
+    rows = [report(each, list(findings(each, arguments.part))) for each in arguments.tools]
+    return not all(rows)
 
 
 if __name__ == "__main__":

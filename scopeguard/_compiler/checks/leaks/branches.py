@@ -20,6 +20,7 @@ class Branches:
     def __init__(self, body: Namespace, acquisition: ast.Call | None) -> None:
         self._body = body
         self._acquisition = acquisition
+        self._arms: dict[tuple[ast.AST, bool, frozenset[tuple[str, Handle]]], str | None] = {}
         self._spelled: dict[ast.AST, frozenset[str]] = {}
 
     def can_take(self, step: Step, edge: Edge, holders: dict[str, Handle]) -> bool:
@@ -29,7 +30,12 @@ class Branches:
         statement = step.statement
         if self._acquisition is None or not isinstance(statement, ast.If):
             return True
-        if edge.target.statement is statement or not (arm := self._likely_arm(step, holders)):
+        if edge.target.statement is statement:
+            return True
+        key = (statement, bool(step.leaving), frozenset(holders.items()))
+        if key not in self._arms:
+            self._arms[key] = self._likely_arm(step, holders)
+        if not (arm := self._arms[key]):
             return True
         enters_body = is_within(edge.target.statement, statement.body[0], statement.body[-1])
         return enters_body == (arm == "body")
@@ -51,7 +57,7 @@ class Branches:
         arms = {"body": statement.body, "orelse": statement.orelse}
         tested = self._spellings(statement.test)
         choice = self._choice_around_acquisition(statement)
-        ending = [name for name, arm in arms.items() if self._only_ends(arm, holders)]
+        ending = (name for name, arm in arms.items() if self._only_ends(arm, holders))
         if is_within(self._acquisition, statement):  # it acquires once, and notes that it has
             assigned = self._spelled_in(statement, "targets")
             is_in_body = is_within(self._acquisition, statement.body[0], statement.body[-1])
@@ -63,9 +69,9 @@ class Branches:
                 for name, arm in arms.items()
                 if not (_jumps(arm) or _mentions(arm, holders, ast.Store))
             ]
-            found = ending or using or going_on
+            found = list(ending) or using or going_on
         elif choice or step.leaving or self._is_about(statement.test, holders):
-            found = ending
+            found = list(ending)
         else:
             return None
         return found[0] if len(found) == 1 else None

@@ -90,6 +90,8 @@ class Evaluation:
             return
         if not name or not (self._is_plain_field(field) if field else self._is_private(name)):
             raise self.escape(target)
+        if field and not (handle.owns or self._held_fields()):
+            raise self.escape(target)  # what is made from it may keep it, and end it
         if field:
             self._outcome.fields.add(field)
             self._outcome.stores.append(target)
@@ -313,8 +315,8 @@ class Evaluation:
                 self.lend(node)
 
     def _pass(self, call: ast.Call, slot: Slot, handle: Handle, is_dropped: bool) -> Handle | None:
-        self.is_idle = False
         rows = rows_of(self._namespace, call)
+        self.is_idle &= any(covers(row.ignores, slot) for row in rows)
         traits = handle.kind.traits
         fitting = [row for row in rows if row.trait is None or row.trait in traits]
         if handle.position is None:

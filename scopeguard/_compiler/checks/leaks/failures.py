@@ -125,11 +125,18 @@ def _builtin_exception(body: Namespace, node: ast.expr) -> type[BaseException] |
 def _library_error(body: Namespace, call: ast.Call) -> str | None:
     for row in rows_of(body, call):
         is_parsing = "parses" in row.roles and call.args and _is_outside_text(body, call.args[0])
-        if is_parsing or ("fails" in row.roles and not is_always_there(body, call)):
+        if is_parsing or ("fails" in row.roles and not _cannot_fail(body, call)):
             return row.raises or UNNAMED
     if isinstance(call.func, ast.Attribute):
         return error_of_method(kind_of(body, call.func.value), call.func.attr)
     return None
+
+
+def _cannot_fail(body: Namespace, call: ast.Call) -> bool:
+    kind = kind_of(body, call.args[0]) if call.args else None
+    is_descriptor = kind is not None and "descriptor" in kind.traits
+    only_wraps = is_descriptor and any(row.owns for row in rows_of(body, call))
+    return only_wraps or is_always_there(body, call)
 
 
 def is_always_there(body: Namespace, call: ast.Call) -> bool:
@@ -163,8 +170,8 @@ def _error_of_call(body: Namespace, call: ast.Call) -> str | None:
         return error
     callee = callee_of(body, call.func)
     function = callee.method("__init__") if callee and callee.is_class else callee
-    if function is None:
-        return None
+    if function is None or (function is not callee and not (call.args or call.keywords)):
+        return None  # a constructor that is given nothing has nothing to refuse
     raises = _own_raises(function)
     return next((each.error for each in raises if _may_vary(function, call, each.deciders)), None)
 

@@ -103,6 +103,8 @@ def lock_taken_by(namespace: Namespace, call: ast.Call) -> Obligation | None:
     """Whatever has an `acquire()` is taken for a lock, but is reported only beside a release."""
     if not isinstance(call.func, ast.Attribute) or not (holder := spelling(call.func.value)):
         return None
+    if len(namespace.scope.bindings.get(holder, ())) > 1:
+        return None  # it is one lock or another
     blocking = argument(call, 0, "blocking")
     if isinstance(blocking, ast.Constant) and not blocking.value and _is_dropped(namespace, call):
         return None  # nothing says whether it was taken
