@@ -10,7 +10,7 @@ import tempfile
 import tomllib
 
 from tests.evidence import leaks_recorder
-from tests.evidence.leaks_corpus import DATA, Package, leaks_in
+from tests.evidence.leaks_corpus import DATA, Package, leaks_in, pinned
 
 # Runs the program once to load everything, and then once more to see what it leaves behind.
 OBSERVER = """
@@ -35,7 +35,7 @@ elif is_left_open and not recorder["leaks"]:
 
 def shown(bug, package, file, line):
     """What running the bug's program shows, if anything."""
-    needed = [package, *(Package(*each.split("==")) for each in bug.get("needs", "").split())]
+    needed = [package, *pinned(bug.get("needs", ""))]
     paths = os.pathsep.join(str(each.unpacked()) for each in needed)
     with tempfile.TemporaryDirectory() as scratch:
         done = subprocess.run(

@@ -50,7 +50,10 @@ def pip(*arguments):
 
 
 def packages(part):
-    names = tomllib.loads((DATA / "corpus.toml").read_text(encoding="utf-8"))[part]
+    return pinned(tomllib.loads((DATA / "corpus.toml").read_text(encoding="utf-8"))[part])
+
+
+def pinned(names):
     return [Package(*each.split("==")) for each in names.split()]
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from scopeguard._compiler.session import Session
 from scopeguard._settings import Settings
-from tests.evidence.leaks_corpus import CACHE, DATA, Package, leaks_in, pip
+from tests.evidence.leaks_corpus import CACHE, DATA, Package, leaks_in, pinned, pip
 
 
 def source_of(package):
@@ -28,15 +28,16 @@ def source_of(package):
     return folder
 
 
-def run_tests(folder, arguments):
+def run_tests(folder, suite):
     """Each test's outcome, and the package's own frames of each warning, innermost first."""
     record = folder / "record.json"
-    paths = os.pathsep.join(map(str, (folder, folder / "src", folder.parent / "plugin")))
+    needed = [each.unpacked() for each in pinned(suite.get("needs", ""))]
+    paths = os.pathsep.join(map(str, (folder, folder / "src", folder.parent / "plugin", *needed)))
     settings = {"PYTHONPATH": paths, "LEAKS_RECORD": str(record), "PYTHONHASHSEED": "0"}
     settings |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "TMPDIR": str(folder.parent)}
     command = f"""-X dev -m pytest -q --assert=plain -c {os.devnull} --rootdir=.
         -p leaks_recorder -p no:warnings -p no:unraisableexception -p no:cacheprovider --tb=no
-        --continue-on-collection-errors {arguments}"""
+        --continue-on-collection-errors {suite["tests"]}"""
     subprocess.run(
         [sys.executable, *command.split()],
         cwd=folder,
@@ -52,7 +53,7 @@ def run_tests(folder, arguments):
     return recorded["outcomes"], list(filter(None, own))
 
 
-def measure(package, arguments, scratch):
+def measure(package, suite, scratch):
     folder, plugin = scratch / "package", scratch / "plugin"
     plugin.mkdir()
     shutil.copy(Path(__file__).with_name("leaks_recorder.py"), plugin)
@@ -63,7 +64,7 @@ def measure(package, arguments, scratch):
         for file, each in found
         for line in range(each.location.line, each.location.end_line + 1)
     }
-    outcomes, before = run_tests(folder, arguments)
+    outcomes, before = run_tests(folder, suite)
     places = {frames[0] for frames in before}
     seen = {frames[0] for frames in before if not reported.isdisjoint(frames)}
     if "--verbose" in sys.argv:
@@ -76,14 +77,14 @@ def measure(package, arguments, scratch):
     for file, source in fixed.items():
         file.write_bytes(source.encode())
     is_settled = all(session.fixed(file).text == source.text for file, source in fixed.items())
-    outcomes_after, after = run_tests(folder, arguments)
+    outcomes_after, after = run_tests(folder, suite)
     changed = {name for name, _ in outcomes.items() ^ outcomes_after.items()}
     passed = list(outcomes.values()).count("passed")
     fixes = sum(bool(each.fix) for _, each in found)
     cells = (package, f"{passed} of {len(outcomes)}", f"{len(seen)} of {len(places)}", fixes)
     cells += (len(changed), len(before), len(after))
     print("|", " | ".join(map(str, cells)), "|", *sorted(changed), flush=True)
-    return is_settled and passed and not changed and len(after) <= len(before)
+    return is_settled and passed and not changed and len(after) < len(before)
 
 
 def main():
@@ -92,11 +93,11 @@ def main():
     print("| Package | Tests passed | Places found | Fixes | Changed | Warnings | After |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     is_sound = True
-    for name, arguments in suites.items():
+    for name, suite in suites.items():
         package = Package(*name.split("=="))
         if not wanted or package.name in wanted:
             with tempfile.TemporaryDirectory() as scratch:
-                is_sound &= bool(measure(package, arguments, Path(scratch).resolve()))
+                is_sound &= bool(measure(package, suite, Path(scratch).resolve()))
     return not is_sound
 
 
