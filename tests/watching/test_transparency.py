@@ -215,6 +215,21 @@ def test_the_error_keeps_the_words_of_the_one_that_python_raises(kind, build):
     assert errors[1].startswith(f"{errors[0]}: the loop at ")
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="they iterate over a copy")
+@pytest.mark.parametrize(
+    ("made", "change"),
+    [
+        ("WeakSet([int, str])", "live.add(float)"),
+        ("WeakKeyDictionary({int: 1, str: 2})", "live[float] = 3"),
+        ("WeakValueDictionary({1: int, 2: str})", "del live[each]"),
+    ],
+)
+def test_a_change_to_a_weak_collection_gets_its_line(made, change, lowered_mode, build):
+    source = f"import weakref\nlive = weakref.{made}\nfor each in live:\n    {change}"
+    with pytest.raises(LockError, match="after the change at"):
+        load(source, lowered_mode, watch=True)
+
+
 LOOPS = """
     def each(items):
         for item in items:
