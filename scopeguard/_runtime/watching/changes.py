@@ -84,6 +84,8 @@ def changing_item(container: "T") -> "T":
 
 def appending(container: "T") -> "T":
     """For `appending(a).append(x)`, which harms no loop over a list, and so needs no stand-in."""
+    if registry.is_vacant(container):
+        return container
     watch = registry.find(container)
     if watch is None:
         return container
