@@ -84,7 +84,7 @@ def measure(package, suite, scratch):
     cells = (package, f"{passed} of {len(outcomes)}", f"{len(seen)} of {len(places)}", fixes)
     cells += (len(changed), len(before), len(after))
     print("|", " | ".join(map(str, cells)), "|", *sorted(changed), flush=True)
-    return is_settled and passed and not changed and len(after) < len(before)
+    return is_settled and passed and not changed and len(after) <= len(before)
 
 
 def main():

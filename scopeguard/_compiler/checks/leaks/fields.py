@@ -13,19 +13,27 @@ from scopeguard._compiler.syntax.statements import own_statements
 
 def uses_of_field(cls: Namespace, field: str, kind: Kind) -> list[Outcome] | None:
     """What each method of the class's family does with a field. None if other code has a hand."""
-    methods = {method for each in cls.lineage for method in each.methods.values()}
-    for node in _mentions(cls.at(cls.scope.root)).get(field, ()):
-        home = namespace_of(cls.module, node)
+    users = _users(cls.at(cls.scope.root), field)
+    if users is None or not has_only_known_bases(cls):
+        return None
+    methods = {m for each in cls.lineage for m in (*each.methods.values(), *users.get(each, ()))}
+    ordered = sorted(methods, key=lambda each: getattr(each.node, "lineno", 0))
+    return [CALLEES.field(each, field, kind) for each in ordered if each.self_name]
+
+
+@summary(None)
+def _users(top: Namespace, field: str) -> dict[Namespace, set[Namespace]] | None:
+    """The methods that mention a field, under their class and each of its bases."""
+    found: dict[Namespace, set[Namespace]] = {}
+    for node in _mentions(top).get(field, ()):
+        home = namespace_of(top.module, node)
         while isinstance(home.node, ast.expr):
             home = home.outer
         if not home.own_field(node):
             return None
-        if cls in home.outer.lineage or not set(home.outer.lineage).isdisjoint(cls.lineage):
-            methods.add(home)
-    if not has_only_known_bases(cls):
-        return None
-    ordered = sorted(methods, key=lambda each: getattr(each.node, "lineno", 0))
-    return [CALLEES.field(each, field, kind) for each in ordered if each.self_name]
+        for cls in home.outer.lineage:
+            found.setdefault(cls, set()).add(home)
+    return found
 
 
 def is_neglected(uses: list[Outcome], cls: Namespace) -> bool:

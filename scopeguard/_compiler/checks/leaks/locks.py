@@ -4,6 +4,7 @@ import ast
 from typing import NamedTuple
 
 from scopeguard._compiler.checks.leaks.obligations import Obligation, last_name, start
+from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import kind_of
@@ -15,14 +16,21 @@ class LockUses(NamedTuple):
     is_released_for_others: bool  # by a function that has not taken it
 
 
-@summary(LockUses(is_private=False, is_released=True, is_released_for_others=True))
 def uses_of_lock(body: Namespace, obligation: Obligation) -> LockUses:
     assert obligation.call and isinstance(obligation.call.func, ast.Attribute)
-    lock, kind, module = obligation.call.func.value, obligation.handle.kind, body.module
+    lock = obligation.call.func.value
+    uses = _uses_by_name(body.at(body.scope.root), last_name(lock), obligation.handle.kind)
+    homes = {home.module for _, home in body.sources(lock)}
+    is_ours = kind_of(body, lock) is not None and homes == {body.module}
+    return uses._replace(is_private=uses.is_private and is_ours)
+
+
+@summary(LockUses(is_private=False, is_released=True, is_released_for_others=True))
+def _uses_by_name(top: Namespace, name: str | None, kind: Kind) -> LockUses:
     taken: set[ast.AST | None] = set()
     is_passed_on = is_released = is_released_for_others = False
-    for each in _mentions(body.at(body.scope.root)).get(last_name(lock), ()):
-        parent, function = module.parent(each), module.function_of(each)
+    for each in _mentions(top).get(name, ()):
+        parent, function = top.module.parent(each), top.module.function_of(each)
         method = getattr(parent, "attr", None)
         if method in kind.acquires:
             taken.add(function)
@@ -31,9 +39,7 @@ def uses_of_lock(body: Namespace, obligation: Obligation) -> LockUses:
             is_released_for_others |= function not in taken
         elif not (method or isinstance(parent, ast.withitem)):
             is_passed_on |= isinstance(vars(each)["ctx"], ast.Load)
-    homes = {home.module for _, home in body.sources(lock)}
-    is_private = kind_of(body, lock) is not None and homes == {module} and not is_passed_on
-    return LockUses(is_private, is_released, is_released_for_others)
+    return LockUses(not is_passed_on, is_released, is_released_for_others)
 
 
 def says_it_is_held(way: ast.AST | None) -> bool:

@@ -108,6 +108,14 @@ def _liveness(body: Namespace) -> Liveness | None:
     return Liveness(graph_in(body))
 
 
+@summary(frozenset())
+def _tried_attributes(top: Namespace) -> frozenset[str]:
+    """The names of the attributes and methods that the module uses inside a `try`."""
+    tried = (node for each in top.module.index.by_type.get(ast.Try, ()) for node in each.body)
+    every = (each for node in tried for each in ast.walk(node))
+    return frozenset(each.attr for each in every if isinstance(each, ast.Attribute))
+
+
 class _Site:
     """An acquisition, with the statements that follow it in its own block."""
 
@@ -277,9 +285,8 @@ class _Site:
         around = _blocks_around(self._body, self._statement)
         if any(isinstance(each, (*TRIES, *WITHS)) for each in around):
             return True
-        name = getattr(self._body.node, "name", None)
-        tried = (node for each in self._module.index.by_type.get(ast.Try, ()) for node in each.body)
-        return any(getattr(e, "attr", 0) == name for node in tried for e in ast.walk(node))
+        top = self._body.at(self._body.scope.root)
+        return getattr(self._body.node, "name", None) in _tried_attributes(top)
 
     def _is_open_for_longer(self) -> bool:
         """Whether a block around the statement would close it too late, and not just later."""
