@@ -85,6 +85,15 @@ def test_a_site_that_has_long_declined_takes_large_arrays_at_once(formula):
     assert fused_runs(formula, X, Y) == 1
 
 
+def test_a_store_next_to_its_operand_has_the_same_bits():
+    """NumPy before 2.1 takes arrays that touch to overlap, and then rounds a product otherwise."""
+    text = FORMULA.replace("t = x * y + 1", "x[1, :] = y * x[0]").replace("t * t - x / y", "")
+    x, y = X[:4400].view(complex).reshape(2, -1).copy(), Y[:2200].view(complex)
+    with eagerly(jit=False):
+        assert fused_runs(load(text, "hooked").formula, x, y) == 1
+    assert x[1].tobytes() == (y * x[0]).tobytes()
+
+
 def test_series_stay_series(formula):
     pandas = pytest.importorskip("pandas")
     x, y = pandas.Series(X), pandas.Series(Y)[::-1]

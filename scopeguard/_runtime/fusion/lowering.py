@@ -58,7 +58,9 @@ class _StageBuilder:
     def store(self, term: Term, target: Term, writing: Writing) -> None:
         value = self.held[term.node, term.type]
         is_direct = self.instructions[-1].results == (value,) and value not in self.outer
-        if not is_direct:
+        # A loop that goes by the strides also goes by whether its result touches an operand.
+        operations = [each.operation for each in term.sources if each.operation]
+        if not is_direct or any(each.depends_on_strides for each in operations):
             value = self._cast(value, term.type)
         if writing is Writing.AFTERWARDS:
             self._bind(value, Storage.WRITTEN, self._new(term), term.layout)
