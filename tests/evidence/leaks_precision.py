@@ -18,7 +18,7 @@ from typing import NamedTuple
 from tests.evidence.leaks_corpus import CACHE, DATA, leaks_in, packages
 
 SAMPLE_SIZE = 100
-# Pylint is slow, so it gets a random choice of the files that have one of its calls outside a `with`.
+# Pylint is slow, so it gets a random choice of the files with one of its calls outside a `with`.
 PYLINT_FILES = 120
 _PYLINT_CALLS = re.compile(
     rb"(?m)^(?![ \t]*(?:(?:async )?(?:with|def)|return|class) ).*"
