@@ -15,7 +15,7 @@ from pathlib import Path
 
 from scopeguard._compiler.session import Session
 from scopeguard._settings import Settings
-from tests.evidence.leaks_corpus import CACHE, DATA, Package, leaks_in, pinned, pip
+from tests.evidence.leaks_corpus import CACHE, DATA, Package, leaks_in, pip
 
 
 def source_of(package):
@@ -31,8 +31,7 @@ def source_of(package):
 def run_tests(folder, suite):
     """Each test's outcome, and the package's own frames of each warning, innermost first."""
     record = folder / "record.json"
-    needed = [each.unpacked() for each in pinned(suite.get("needs", ""))]
-    paths = os.pathsep.join(map(str, (folder, folder / "src", folder.parent / "plugin", *needed)))
+    paths = os.pathsep.join(map(str, (folder, folder / "src", folder.parent / "plugin")))
     settings = {"PYTHONPATH": paths, "LEAKS_RECORD": str(record), "PYTHONHASHSEED": "0"}
     settings |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "TMPDIR": str(folder.parent)}
     command = f"""-X dev -m pytest -q --assert=plain -c {os.devnull} --rootdir=.
@@ -84,7 +83,7 @@ def measure(package, suite, scratch):
     cells = (package, f"{passed} of {len(outcomes)}", f"{len(seen)} of {len(places)}", fixes)
     cells += (len(changed), len(before), len(after))
     print("|", " | ".join(map(str, cells)), "|", *sorted(changed), flush=True)
-    return is_settled and passed and not changed and len(after) <= len(before)
+    return is_settled and passed and not changed and len(after) < len(before)
 
 
 def main():
