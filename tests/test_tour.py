@@ -21,7 +21,7 @@ regions rewound: 3
 @pytest.mark.parametrize("way", [*MODES, "run"])
 def test_every_way_in_gives_the_same_results(way, tmp_path):
     # Only lowered code has the runtime among its globals.
-    text = TOUR.read_text() + "def probe(): print('scopeguard.rt' in str(globals()))\nprobe()\n"
+    text = TOUR.read_text() + "def probe(): print('_sg' in globals())\nprobe()\n"
     result = run_program(tmp_path, way, text)
     assert (result.stderr, result.stdout) == ("", f"{EXPECTED}{way != 'plain'}\n")
 
