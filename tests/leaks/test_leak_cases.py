@@ -4,7 +4,7 @@ import pytest
 
 from tests.leaks import cases
 
-CASES = list(cases.read("paths", "ownership", "variations"))
+CASES = list(cases.read("paths", "ownership", "variations", "false_alarms"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.title)

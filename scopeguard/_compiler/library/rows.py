@@ -37,6 +37,7 @@ Role = Literal[
     "expects_failure",  # what it runs or encloses is meant to raise
     "fails",  # it raises in practice, and not only in principle
     "parses",  # it fails too, if it is given text from outside
+    "lists_files",  # which are then there to be opened
     "gives_text",  # from outside the program
     "awaitable",  # the call does nothing until it is awaited
     "waits",  # afterwards, any work that was started may have finished

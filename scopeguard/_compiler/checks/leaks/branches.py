@@ -14,6 +14,7 @@ from scopeguard._compiler.syntax.statements import is_none, own_statements
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _CHOICES = (ast.If, ast.IfExp, ast.BoolOp, ast.Match, ast.For, ast.While, ast.Try)
+_PLAIN_DATA = {f"builtins.{each.__name__}" for each in (str, bytes, list, tuple, set, dict)}
 
 
 class Branches:
@@ -47,9 +48,35 @@ class Branches:
             case ast.Compare(left, [operator], [right]) if is_none(right):
                 if self._truth(left, holders):
                     return isinstance(operator, (ast.IsNot, ast.NotEq))
-            case ast.Attribute(value, "closed") if spelling(value) in holders:
-                return False
-        return True if spelling(test) in holders or test is self._acquisition else None
+            case ast.Attribute(value, name) if handle := holders.get(spelling(value) or ""):
+                if name == "closed" or name in handle.kind.attributes:
+                    return name != "closed"
+            case ast.Call(callee, [value, classes]) if spelling(value) in holders:
+                asked = {self._body.dotted(each) for each in getattr(classes, "elts", [classes])}
+                is_stream = "stream" in holders[spelling(value) or ""].kind.traits
+                if self._body.dotted(callee) == "builtins.isinstance" and asked <= _PLAIN_DATA:
+                    return False if is_stream else None
+        if spelling(test) in holders or test is self._acquisition:
+            return True
+        return self._as_at_acquisition(test)
+
+    def _as_at_acquisition(self, test: ast.expr) -> bool | None:
+        """The answer to `x == constant`, where the resource is acquired for one value of `x`."""
+        if (asked := _equality(test)) and asked[0] in self._known_values:
+            return self._known_values[asked[0]] == asked[1]
+        return None
+
+    @cached_property
+    def _known_values(self) -> dict[str, object]:
+        found = {}
+        for choice in self._choices:
+            if isinstance(choice, ast.If) and (asked := _equality(choice.test)):
+                is_steady = len(self._body.scope.bindings.get(asked[0], ())) == 1
+                is_in_loop = any(isinstance(each, (ast.For, ast.While)) for each in self._choices)
+                is_true = is_within(self._acquisition, choice.body[0], choice.body[-1])
+                if is_steady and is_true and not is_in_loop:
+                    found[asked[0]] = asked[1]
+        return found
 
     def _likely_arm(self, step: Step, holders: dict[str, Handle]) -> str | None:
         statement = step.statement
@@ -143,6 +170,13 @@ class Branches:
                     pending += ast.iter_child_nodes(each)
             self._spelled[node] = frozenset(found)
         return self._spelled[node]
+
+
+def _equality(test: ast.expr) -> tuple[str, object] | None:
+    match test:
+        case ast.Compare(ast.Name(name), [ast.Eq()], [ast.Constant(value)]):
+            return name, value
+    return None
 
 
 def _jumps(arm: list[ast.stmt]) -> bool:

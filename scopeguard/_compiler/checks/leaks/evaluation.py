@@ -64,6 +64,10 @@ class Evaluation:
         self._outcome.sequels.setdefault(node, set())
         self.loan = node
 
+    def _start(self) -> None:
+        self.is_idle = False
+        self._outcome.is_started = True
+
     def _follow_loan(self, node: ast.AST) -> None:
         if self.loan and not self._has_failed:
             self._outcome.sequels[self.loan].add(node)
@@ -247,7 +251,8 @@ class Evaluation:
     def use(self, handle: Handle, method: str, node: ast.AST) -> Handle | None:
         kind = handle.kind
         starters = kind.needs | kind.failing
-        self.is_idle &= bool(starters) and method not in starters
+        if method in starters or not starters:
+            self._start()
         if handle.owns and (kind.ends_with(method) or method in kind.discharges):
             raise self.end(node)
         if handle.owns and method in kind.detaches:
@@ -316,9 +321,14 @@ class Evaluation:
 
     def _pass(self, call: ast.Call, slot: Slot, handle: Handle, is_dropped: bool) -> Handle | None:
         rows = rows_of(self._namespace, call)
-        self.is_idle &= any(covers(row.ignores, slot) for row in rows)
+        is_ignored = any(covers(row.ignores, slot) for row in rows)
+        if rows and not is_ignored:
+            self._start()
         traits = handle.kind.traits
         fitting = [row for row in rows if row.trait is None or row.trait in traits]
+        if "stream" in traits and self._namespace.dotted(call.func) == "builtins.iter":
+            self._outcome.wrappers.add(call)
+            return handle  # a file is its own iterator
         if handle.position is None:
             for row in fitting:
                 if "takes_away" in row.roles:
@@ -345,6 +355,8 @@ class Evaluation:
                 if covers(row.ignores, slot):
                     return None
         inside = self._outcome_in_project(call, slot, handle)
+        if not (is_ignored or (inside and inside.fate is Fate.BORROWS and not inside.is_started)):
+            self._start()
         if inside and inside.fate is Fate.ENDS:
             raise self.end(call) if handle.owns else self.escape(call)
         if not inside or inside.fate is Fate.MAY_KEEP:

@@ -8,6 +8,7 @@ import builtins
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from scopeguard._compiler.checks.leaks.sure_calls import cannot_fail
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.graph_steps import assigned_targets
 from scopeguard._compiler.semantic.namespaces import Namespace
@@ -125,26 +126,11 @@ def _builtin_exception(body: Namespace, node: ast.expr) -> type[BaseException] |
 def _library_error(body: Namespace, call: ast.Call) -> str | None:
     for row in rows_of(body, call):
         is_parsing = "parses" in row.roles and call.args and _is_outside_text(body, call.args[0])
-        if is_parsing or ("fails" in row.roles and not _cannot_fail(body, call)):
+        if is_parsing or ("fails" in row.roles and not cannot_fail(body, call)):
             return row.raises or UNNAMED
     if isinstance(call.func, ast.Attribute):
         return error_of_method(kind_of(body, call.func.value), call.func.attr)
     return None
-
-
-def _cannot_fail(body: Namespace, call: ast.Call) -> bool:
-    kind = kind_of(body, call.args[0]) if call.args else None
-    is_descriptor = kind is not None and "descriptor" in kind.traits
-    only_wraps = is_descriptor and any(row.owns for row in rows_of(body, call))
-    return only_wraps or is_always_there(body, call)
-
-
-def is_always_there(body: Namespace, call: ast.Call) -> bool:
-    """Whether it asks for the null device, or for any free port."""
-    match call.args:
-        case [ast.Tuple([_, ast.Constant(0)]) | ast.Constant("/dev/null"), *_]:
-            return True
-    return bool(call.args) and body.dotted(call.args[0]) == "os.devnull"
 
 
 def _is_outside_text(body: Namespace, value: ast.expr, hops: int = 2) -> bool:
@@ -197,7 +183,7 @@ def _own_raises(function: Namespace) -> tuple[_Raise, ...]:
         return ()
     found = []
     pending: list[tuple[ast.stmt, ast.expr | None]]  # each with the test of the `if` around it
-    pending = [(each, None) for each in getattr(function.node, "body", ())]
+    pending = [(each, None) for each in _without_last_resort(getattr(function.node, "body", []))]
     for statement, test in pending:
         if isinstance(statement, ast.Raise):
             error, deciders = raised_by(function, statement), _deciders(function, test)
@@ -220,8 +206,16 @@ def _own_raises(function: Namespace) -> tuple[_Raise, ...]:
     return tuple(found)
 
 
+def _without_last_resort(suite: list[ast.stmt]) -> list[ast.stmt]:
+    """A function that tries until something works seldom comes to the `raise` after its loop."""
+    match suite:
+        case [*_, ast.While(), ast.Raise()]:
+            return suite[:-1]
+    return suite
+
+
 def _deciders(function: Namespace, test: ast.expr | None) -> frozenset[str] | None:
-    """Empty for a test that only guards against a wrong type or a missing installation."""
+    """Empty for a test that only guards against a wrong type, state or installation."""
     if test is None:
         return None
     parts = list(ast.walk(test))
@@ -230,6 +224,8 @@ def _deciders(function: Namespace, test: ast.expr | None) -> frozenset[str] | No
         return frozenset()
     names = {each.id for each in parts if isinstance(each, ast.Name)}
     own = names & function.scope.bindings.keys()
+    if not called and own == {function.self_name}:
+        return frozenset()
     is_settled = not called and all(_is_parameter(function, each) for each in own)
     return frozenset(own) if is_settled else None
 

@@ -3,11 +3,12 @@
 import ast
 
 from scopeguard._compiler.checks.leaks.evaluation import has_only_known_bases
-from scopeguard._compiler.checks.leaks.obligations import Fate, Outcome
+from scopeguard._compiler.checks.leaks.obligations import Fate, Obligation, Outcome
 from scopeguard._compiler.checks.leaks.ownership import CALLEES
-from scopeguard._compiler.library import Kind
+from scopeguard._compiler.library import Kind, covers
 from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
 from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.semantic.values import rows_of, types_of
 from scopeguard._compiler.syntax.statements import own_statements
 
 
@@ -39,6 +40,27 @@ def _users(top: Namespace, field: str) -> dict[Namespace, set[Namespace]] | None
 def is_neglected(uses: list[Outcome], cls: Namespace) -> bool:
     has_fallback = cls.method("__getattr__")  # which may pass `close` on to the field
     return not has_fallback and all(each.fate is Fate.BORROWS for each in uses)
+
+
+def may_hold_nothing(body: Namespace, field: str, obligation: Obligation) -> bool:
+    """Whether it is never used, only a fallback, or perhaps a view of the caller's stream."""
+    call, cls = obligation.call, body.outer
+    assert call is not None
+    if obligation.handle.kind.starts_idle and not cls.method("close"):
+        mentions = _mentions(body.at(body.scope.root)).get(field, ())
+        if all(isinstance(getattr(each, "ctx", None), ast.Store) for each in mentions):
+            return True
+    constructor = cls.method("__init__")
+    if constructor and constructor is not body and type(body.module.parent(call)) is ast.Assign:
+        for statement in getattr(constructor.node, "body", ()):
+            match statement:
+                case ast.Assign([target], ast.Call()) if constructor.own_field(target) == field:
+                    return True
+    wraps = any(row.trait == "stream" and covers(row.wraps, 0) for row in rows_of(body, call))
+    match call.args:
+        case [ast.Name() as given, *_] if wraps:
+            return None in types_of(body, given)
+    return False
 
 
 def overwriting(body: Namespace, outcome: Outcome, uses: list[Outcome]) -> ast.AST | None:

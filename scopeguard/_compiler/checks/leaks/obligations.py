@@ -78,6 +78,7 @@ class Outcome:
     # What cannot end it, and yet may read it later.
     wrappers: set[ast.expr] = field(default_factory=set)
     shares_self: bool = False  # an object that holds it is given to other code
+    is_started: bool = False  # something is done with it that may make it connect
     unawaited: ast.Call | None = None
     losses: list[Loss] = field(default_factory=list)
 

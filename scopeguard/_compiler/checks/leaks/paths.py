@@ -9,7 +9,6 @@ from scopeguard._compiler.checks.leaks.evaluation import Evaluation, Settled, is
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
     Callees,
-    Handle,
     Holding,
     Loss,
     Obligation,
@@ -18,6 +17,7 @@ from scopeguard._compiler.checks.leaks.obligations import (
     spelling,
     start,
 )
+from scopeguard._compiler.checks.leaks.sure_calls import works_given
 from scopeguard._compiler.semantic.control import graph_in
 from scopeguard._compiler.semantic.graph import Action, Edge, EdgeKind, Step
 from scopeguard._compiler.semantic.graph_steps import (
@@ -29,7 +29,6 @@ from scopeguard._compiler.semantic.graph_steps import (
 )
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
-from scopeguard._compiler.semantic.values import rows_of
 from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 State = frozenset[Holding]
@@ -197,7 +196,11 @@ class _Paths(Dataflow[State]):
                     found.append(failures.Failure(call, error))
         if getattr(self._body.node, "name", "") in CONSTRUCTORS:
             found += failures.rejected_arguments(self._body, parts)
-        found = [each for each in found if not self._fills_the_folder(each.operation, holders)]
+        found = [
+            each
+            for each in found
+            if not works_given(self._body, each.operation, self._obligation, holders)
+        ]
         if found:
             return min(found, key=lambda each: each.error == failures.ROUTINE)
         # The handlers of a `try` that was entered with the resource are meant for its calls.
@@ -205,16 +208,6 @@ class _Paths(Dataflow[State]):
         if calls and any(failures.is_for_calls(self._body, each) for each in tries):
             return failures.Failure(calls[0], failures.EXPECTED)
         return failures.expected_lookup(self._body, parts, tries)
-
-    def _fills_the_folder(self, call: ast.AST, holders: dict[str, Handle]) -> bool:
-        """Whether it only makes an entry in the new temporary folder, which works."""
-        kind = self._obligation.handle.kind
-        if not (
-            isinstance(call, ast.Call) and call.args and (kind.enters or "path" in kind.traits)
-        ):
-            return False
-        makes = any(row.writes_by_mode or "0" in row.creates for row in rows_of(self._body, call))
-        return makes and any(spelling(each) in holders for each in ast.walk(call.args[0]))
 
     def _tries_around(self, node: ast.AST) -> set[ast.Try]:
         around = self._body.module.ancestors(node)

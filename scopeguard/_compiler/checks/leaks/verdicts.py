@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from scopeguard._compiler.checks.leaks import fields
-from scopeguard._compiler.checks.leaks.failures import ROUTINE, is_always_there
+from scopeguard._compiler.checks.leaks.failures import ROUTINE
 from scopeguard._compiler.checks.leaks.locks import says_it_is_held, uses_of_lock
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
@@ -18,17 +18,20 @@ from scopeguard._compiler.checks.leaks.obligations import (
     Obligation,
     Outcome,
     is_within,
+    last_name,
     start,
 )
 from scopeguard._compiler.checks.leaks.ownership import acquired_by, lock_taken_by, outcome_of
 from scopeguard._compiler.checks.leaks.sites import possible_acquisitions
+from scopeguard._compiler.checks.leaks.sure_calls import is_always_there
 from scopeguard._compiler.semantic.control import graph_in
 from scopeguard._compiler.semantic.module import Module
 from scopeguard._compiler.semantic.namespaces import Namespace, namespace_of
-from scopeguard._compiler.semantic.values import has_role, kind_of
+from scopeguard._compiler.semantic.values import has_role, kind_of, rows_of
 from scopeguard._compiler.syntax.statements import COMPREHENSIONS, WITHS
 
 _MOST_STEPS = 100_000  # that one body's obligations may follow between them
+_READS = ("read", "readline", "readlines", "readinto")
 
 
 class Leaking(Enum):
@@ -70,6 +73,8 @@ def _leaking_acquisitions(module: Module) -> Iterator[Leak]:
             continue
         elif not handles[0].kind.ends and is_always_there(namespace, call):
             continue  # a descriptor of the null device, which stands in for a standard stream
+        elif _reopens_a_standard_stream(namespace, call):
+            continue
         while isinstance(body.node, COMPREHENSIONS):
             body = body.outer
         steps[body] += len(graph_in(body).steps)
@@ -77,6 +82,14 @@ def _leaking_acquisitions(module: Module) -> Iterator[Leak]:
             leaks = (_verdict(body, each) for each in obligations)
             if leak := next(filter(None, leaks), None):
                 yield leak
+
+
+def _reopens_a_standard_stream(body: Namespace, call: ast.Call) -> bool:
+    match call.args:
+        case [ast.Call(ast.Attribute(stream, "fileno")), *_]:
+            is_standard = body.dotted(stream) in ("sys.stdin", "sys.stdout", "sys.stderr")
+            return is_standard and any(row.owns for row in rows_of(body, call))
+    return False
 
 
 def _is_meant_to_fail(body: Namespace, call: ast.Call) -> bool:
@@ -110,15 +123,17 @@ def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterat
     for loss in outcome.losses:
         holding, is_at_exit = loss.holding, loss.place is body.node
         place = holding.way if is_at_exit else holding.way or loss.place
-        if holding.is_idle or (
-            holding.cause == ROUTINE and not _minds_routine(obligation, outcome)
-        ):
+        if holding.is_idle:
+            continue
+        if holding.cause == ROUTINE and not _minds_routine(obligation, outcome, holding.way):
             continue
         if obligation.is_lock and not is_at_exit and not isinstance(place, ast.Continue):
             continue  # a semaphore may be taken many times
         if _may_be_taken_over(body, obligation, outcome, holding, place):
             continue
         if is_at_exit and not obligation.is_lock and _is_still_kept(body, loss):
+            continue
+        if _is_retried_field(body, obligation, holding):
             continue
         is_replaced = not (is_within(obligation.call, loss.place) or type(loss.place) is ast.Delete)
         if holding.error and not isinstance(place, ast.Raise):
@@ -155,6 +170,14 @@ def _may_be_taken_over(
     return not (way and outcome.is_ended_after(holding.loan, way))
 
 
+def _is_retried_field(body: Namespace, obligation: Obligation, holding: Holding) -> bool:
+    """Whether a `while` fills a field. Its test may well ask, out of our sight, if that is done."""
+    if obligation.is_lock or not any("." in name for name, _ in holding.holders):
+        return False
+    around = body.module.ancestors(obligation.call or body.node)
+    return any(isinstance(e, ast.While) and type(e.test) is not ast.Constant for e in around)
+
+
 def _ends_the_process(body: Namespace) -> bool:
     match getattr(body.node, "body", None):
         case [*_, ast.Expr(ast.Call() as last)]:
@@ -162,11 +185,13 @@ def _ends_the_process(body: Namespace) -> bool:
     return False
 
 
-def _minds_routine(obligation: Obligation, outcome: Outcome) -> bool:
+def _minds_routine(obligation: Obligation, outcome: Outcome, way: ast.AST | None) -> bool:
     """A plain read or write seldom fails. That counts only where the leak would then last."""
     kind = obligation.handle.kind
     if "stream" in kind.traits:
-        return bool(outcome.returns or outcome.fields) and not kind.collector_ends
+        # What is read may be malformed, whereas a write fails only if the disk is full.
+        is_read = isinstance(way, ast.Call) and last_name(way.func) in _READS
+        return is_read and bool(outcome.returns or outcome.fields) and not kind.collector_ends
     return obligation.is_lock or "descriptor" in kind.traits
 
 
@@ -191,7 +216,9 @@ def _in_class(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iter
     if overwriting := fields.overwriting(body, outcome, uses):
         yield Leaking.OVERWRITTEN, overwriting
     is_elsewhere = outcome.endings or outcome.escapes or outcome.returns or outcome.sequels
-    if not is_elsewhere and fields.is_neglected(uses, body.outer):
+    if is_elsewhere or not fields.is_neglected(uses, body.outer):
+        return
+    if not fields.may_hold_nothing(body, field, obligation):
         yield Leaking.NEGLECTED_FIELD, None
 
 
