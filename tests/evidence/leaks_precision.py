@@ -67,10 +67,12 @@ def _json_from(tool, options, files):
 
 
 TOOLS = {"scopeguard": ours, "ruff": ruff, "pylint": pylint}
+# The part of the corpus from which each tool's labelled sample was drawn.
+PARTS = {"scopeguard": "unseen", "ruff": "compared", "pylint": "compared"}
 
 
 def findings(tool, part):
-    chosen = packages(part)
+    chosen = packages(part or PARTS[tool])
     by_folder = {package.unpacked().name: package for package in chosen}
     for file, line, code in TOOLS[tool](chosen):
         folder, *rest = Path(file).relative_to(CACHE / "corpus").parts
@@ -107,7 +109,7 @@ def report(tool, found):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", default="unseen")
+    parser.add_argument("--part", help="of corpus.toml, in place of each tool's own")
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     arguments = parser.parse_args()
     print("| Tool | Findings | Real, in the sample | By code |\n|---|--:|--:|---|")
