@@ -214,7 +214,10 @@ def test_children_and_grandchildren_are_hooked(project, method, program):
     project.write({"main.py": FAMILY, "shop.py": PLAIN, "till.py": OWNING})
     result = project.run("--guard", "shop", *program.split(), method)
     assert outcome(result)[:2] == (0, "[4, 4]\n")
-    assert result.stderr.endswith("scopeguard: 2 LockErrors swallowed, in 1 place\n")
+    assert result.stderr.splitlines()[-2:] == [
+        "scopeguard: 2 LockErrors swallowed, in 1 place",
+        "scopeguard: --guard shop watched nothing in this process, which never imported it",
+    ]
 
 
 def test_children_of_a_package_whose_main_is_not_run_again(project):

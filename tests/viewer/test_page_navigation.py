@@ -144,7 +144,8 @@ def test_a_line_that_is_marked_as_a_change_has_one_reason(view, cli):
         "def move(old, new):\n    new.append(old.pop())\n    for each in new:\n        yield each"
     )
     page = view(text, "--guard", "app")
-    assert page.text_content(".note.marked + .row .generated").count("_sg.changing") == 2
+    marked = page.text_content(".note.marked + .row .generated")
+    assert marked.strip() == "_sg.appending(new).append(_sg.changing(old).pop())"
     [note] = texts(page, ".note.marked")
     assert "watched loop" in note
     press(page, "n")  # marks are too many to stop at
