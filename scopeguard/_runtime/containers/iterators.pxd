@@ -37,7 +37,6 @@ cdef class ListIterator(LockedIterator):
 
 
 @cython.final
-@cython.freelist(8)
 cdef class ListSteps:  # c_primitives.pxd repeats this layout
     cdef object items
     cdef Py_ssize_t size

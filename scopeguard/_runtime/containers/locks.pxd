@@ -16,7 +16,6 @@ cdef _deliver_warnings()
 
 
 @cython.final
-@cython.freelist(8)
 cdef class Hold:
     cdef readonly object container
     cdef public object code

@@ -2,7 +2,6 @@ cimport cython
 
 
 @cython.final
-@cython.freelist(16)
 cdef class Owned:
     cdef object name, value, bound, scope, terminal
     cdef Py_ssize_t level, returned_from
@@ -12,7 +11,6 @@ cdef class Owned:
 
 
 @cython.final
-@cython.freelist(8)
 cdef class Owners:
     cdef list resources
     cdef Py_ssize_t level
@@ -30,7 +28,6 @@ cdef class Owners:
 
 
 @cython.final
-@cython.freelist(8)
 cdef class OwnerSlot:
     cdef Owners owners
     cdef object name

@@ -11,7 +11,6 @@ cdef class Done:
 
 
 @cython.final
-@cython.freelist(8)
 cdef class AsyncScope:
     cdef object value, terminal, enter, exit
     cdef readonly object method

@@ -5,7 +5,6 @@ cdef object _FINISHED
 
 
 @cython.final
-@cython.freelist(8)
 cdef class GeneratorManager:
     cdef object generator, function, args, kwargs
     cdef object __weakref__

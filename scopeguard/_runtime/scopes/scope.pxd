@@ -8,7 +8,6 @@ cdef object _ACQUIRE_CODE, _CLOSE, _DECLARATION, _FILE_EXIT, _NO_MORE_STEPS
 
 
 @cython.final
-@cython.freelist(8)
 cdef class SyncScope:
     cdef object value, terminal, enter, exit
     cdef AsyncScope entered_async
@@ -23,7 +22,6 @@ cdef class SyncScope:
 
 
 @cython.final
-@cython.freelist(8)
 cdef class GeneratorStandIn:
     cdef object function
     cdef SyncScope scope
