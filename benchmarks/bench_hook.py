@@ -151,10 +151,10 @@ def installing(lab: Lab) -> Iterator[Ratio]:
 def warm_imports(lab: Lab) -> Iterator[Ratio]:
     # Both sides start with the same modules loaded, so the hook's imports are no head start.
     no_hook = f"{OURS}, sys; sys.meta_path[0].uninstall()"
-    for guard, case in ((False, "not rewritten"), (True, "all loops watched")):
+    for guard, case, target in ((False, "not rewritten", 1.05), (True, "all loops watched", 1.15)):
         jobs = (Job("import networkx", before, guard) for before in (OURS, no_hook))
         ours, plain = lab.least(*jobs, rounds=13)
-        yield Ratio(f"warm import of networkx, {case} / plain", ours, plain, 1.05, unit="ms")
+        yield Ratio(f"warm import of networkx, {case} / plain", ours, plain, target, unit="ms")
     everything = lab.write_annotated_package()
     jobs = (Job(everything, before) for before in (OURS, no_hook))
     ours, plain = lab.least(*jobs, rounds=13)

@@ -23,6 +23,7 @@ def blocks():
             yield pytest.param(block[1], id=f"{page.name}:{line}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", list(blocks()))
 def test_code_runs(code, tmp_path):
     result = run_program(tmp_path, "hooked", code)
@@ -41,7 +42,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_shows_what_the_codemod_writes():
-    before, after = re.findall(r"(?ms)^```python\n(.*?)^```", PAGES[0].read_text(encoding="utf-8"))
+    text = PAGES[0].read_text(encoding="utf-8")
+    *_, before, after = re.findall(r"(?ms)^```python\n(.*?)^```", text)
     assert lower(before).text == after
 
 

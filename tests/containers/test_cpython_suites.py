@@ -9,6 +9,8 @@ import pytest
 
 import scopeguard as sg
 
+pytestmark = pytest.mark.slow
+
 list_tests = pytest.importorskip("test.list_tests", reason="this CPython has no test package")
 mapping_tests = pytest.importorskip("test.mapping_tests")
 test_set = pytest.importorskip("test.test_set")
@@ -59,7 +61,6 @@ SET_DIFFERENCES = {
 }
 
 
-@pytest.mark.slow
 def test_the_rest_of_test_set_passes_but_for_the_listed_differences(monkeypatch):
     module = types.ModuleType("test_locked_set")
     module.set = sg.LockedSet

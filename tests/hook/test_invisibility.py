@@ -19,7 +19,7 @@ from scopeguard import LockError, enable
 from tests.hook.samples import is_rewritten
 from tests.hook.shapes import BODIES, PRELUDE, SITES, STAND_INS, shapes
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 
 @pytest.fixture

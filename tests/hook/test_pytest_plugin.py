@@ -5,6 +5,8 @@ import pytest
 from tests.hook.samples import ESCAPING, OWNING, PLAIN, SCOPED
 from tests.modes import dedent
 
+pytestmark = pytest.mark.slow
+
 CONFTEST = dedent(OWNING) + dedent("""
     import pytest
 
@@ -108,15 +110,13 @@ def test_guard_option(project):
     ("options", "cause"),
     [
         ("--scopeguard-guard=sohp", "there is no such module"),
-        pytest.param(
+        (
             "--scopeguard-guard=shop -p typeguard --typeguard-packages=shop",
             "shop.cart ran as written, because another import hook loads it, with typeguard",
-            marks=pytest.mark.slow,
         ),
-        pytest.param(
+        (
             "--scopeguard-guard=shop -p typeguard --typeguard-packages=shop -p xdist -n 1",
             "another import hook",
-            marks=pytest.mark.slow,
         ),
     ],
 )
@@ -128,7 +128,6 @@ def test_a_guard_that_watched_nothing_fails_the_run(project, options, cause):
     assert "watched nothing" in summary_of(result)[-1] and cause in summary_of(result)[-1]
 
 
-@pytest.mark.slow
 def test_pytest_under_scopeguard_run_keeps_the_guard(project):
     test = "import shop\ndef test_prune(): shop.prune([1, 2, 3])"
     project.write({"shop.py": PLAIN, "test_shop.py": test})

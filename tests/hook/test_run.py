@@ -7,6 +7,8 @@ import pytest
 from tests.hook.samples import ESCAPING, OWNING, PLAIN, SCOPED
 from tests.modes import dedent
 
+pytestmark = pytest.mark.slow
+
 SELF_PORTRAIT = dedent(SCOPED) + dedent("""
     import argparse, pickle, sys, __main__
     print(sys.argv, sys.path[:2], __name__, __file__, __package__, __spec__ and __spec__.name)

@@ -11,6 +11,8 @@ from scopeguard._compiler.syntax.source import Source
 from tests.evidence.stdlib import with_scopes
 from tests.modes import load
 
+pytestmark = pytest.mark.slow
+
 if not (importlib.util.find_spec("test") and importlib.util.find_spec("test.test_with")):
     pytest.skip("this CPython ships without its tests", allow_module_level=True)
 

@@ -6,6 +6,8 @@ from tests.modes import lower
 from tests.viewer.browser import cell, numbers, place, press, texts
 from tests.viewer.samples import ESCAPE, PLAIN_LOOP, READER, TWO_SITES, UNLOWERED, with_body
 
+pytestmark = pytest.mark.slow
+
 PROJECT = {"a.py": TWO_SITES, "b.py": PLAIN_LOOP, "pkg/c.py": UNLOWERED, "pkg/d.py": READER}
 
 
@@ -175,7 +177,6 @@ def test_the_page_can_show_the_trees(view):
     assert "Try(" in "".join(texts(page, ".changed .generated"))
 
 
-@pytest.mark.slow
 def test_a_long_file_opens_before_it_is_all_drawn(view, tab):
     function = READER.partition("\n")[2] + "    pass\n" * 20
     text = "from scopeguard import scoped\n" + function * 400
