@@ -73,6 +73,8 @@ def answer(form, case, size):
 def main(form):
     if form == "fused":
         scopeguard.enable(*libraries.PACKAGES, region=True)
+        # Loading LLVM spends the JIT's allowance, and one case is too short to earn it back.
+        repeated(call_for(form, "polynomial", 1 << 20), seconds=1, least=1)
     np.empty(30 << 20, np.uint8)  # as in any program that has loaded data: see `bench_regions`
     for line in sys.stdin:
         print(json.dumps(answer(form, *json.loads(line))), flush=True)
