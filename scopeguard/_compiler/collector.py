@@ -4,13 +4,12 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_COLLECT_AFTER = 200_000
-
 
 @contextmanager
-def collector_held_back() -> Iterator[None]:
+def collector_held_back(allocations: int = 200_000) -> Iterator[None]:
+    """The more allocations between collections, the less time in all, and the longer each pause."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0] and _COLLECT_AFTER)  # 0 means never
+    gc.set_threshold(thresholds[0] and allocations)  # 0 means never
     try:
         yield
     finally:

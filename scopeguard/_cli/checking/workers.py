@@ -19,6 +19,7 @@ Task = Callable[[Path, Session], CheckedFile]
 _BYTES_FOR_A_WORKER = 500_000
 # A worker takes neighbouring files, which import the same modules. Several turns even out the load.
 _TURNS = 16
+_COLLECT_AFTER = 1_000_000  # allocations; nobody waits on one file, so a long pause does no harm
 
 _session: Session  # a worker's own
 
@@ -29,7 +30,7 @@ def check_all(
     """With `jobs` of None, as many processes as there are cores and work for."""
     jobs = min(jobs or min(_cores(), _size(files) // _BYTES_FOR_A_WORKER), len(files))
     session = new_session()  # here too, so that bad settings are reported and not a dead worker
-    with collector_held_back(), contextlib.ExitStack() as stack:
+    with collector_held_back(_COLLECT_AFTER), contextlib.ExitStack() as stack:
         results = _in_workers(files, task, new_session, jobs, stack) if jobs > 1 else None
         results = results or (task(file, session) for file in files)
         return [next(results) for _ in with_progress(files)]
@@ -69,7 +70,7 @@ def _end_with_parent() -> None:
 
 
 def _work(task: Task, file: Path) -> CheckedFile:
-    with collector_held_back():
+    with collector_held_back(_COLLECT_AFTER):
         return task(file, _session)
 
 

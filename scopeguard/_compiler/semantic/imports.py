@@ -8,7 +8,7 @@ from scopeguard._compiler.library import Library
 from scopeguard._compiler.semantic.module import Module, Project
 from scopeguard._compiler.syntax.source import Source, SourceError
 
-_RECENT_FILES = 64
+_RECENT_FILES = 8  # a tree that is kept for longer costs more to collect than to parse again
 
 
 class ProjectImporter(Project):
