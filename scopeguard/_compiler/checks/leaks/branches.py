@@ -81,6 +81,8 @@ class Branches:
     def _likely_arm(self, step: Step, holders: dict[str, Handle]) -> str | None:
         statement = step.statement
         assert isinstance(statement, ast.If)
+        if self._is_last_case(statement, holders):
+            return "body"
         arms = {"body": statement.body, "orelse": statement.orelse}
         tested = self._spellings(statement.test)
         choice = self._choice_around_acquisition(statement)
@@ -102,6 +104,16 @@ class Branches:
         else:
             return None
         return found[0] if len(found) == 1 else None
+
+    def _is_last_case(self, statement: ast.If, holders: dict[str, Handle]) -> bool:
+        """Whether it ends a chain of `x == ...` that is meant to be complete: each arm takes it."""
+        match self._body.module.parent(statement), statement:
+            case (
+                ast.If(ast.Compare(subject, [ast.Eq()]), earlier, [only]),
+                ast.If(ast.Compare(again, [ast.Eq()]), last, []),
+            ) if only is statement and ast.dump(subject) == ast.dump(again):
+                return self._only_ends(earlier, holders) and self._only_ends(last, holders)
+        return False
 
     def _is_about(self, test: ast.expr, holders: dict[str, Handle]) -> bool:
         """Whether it asks about the resource, reads a flag, or asks again what led to it."""

@@ -67,7 +67,14 @@ def _is_asked_about(body: Namespace, mapping: str) -> bool:
 
 
 def is_for_calls(body: Namespace, statement: ast.Try) -> bool:
-    return any(_caught_by(body, each) != [ImportError] for each in statement.handlers)
+    caught = {each for handler in statement.handlers for each in _caught_by(body, handler)}
+    return not caught <= {ImportError, KeyboardInterrupt, SystemExit}
+
+
+def is_fallback(body: Namespace, node: ast.AST) -> bool:
+    """Whether it runs only where the first attempt proves to be for another version of Python."""
+    around = (each for each in body.module.ancestors(node) if isinstance(each, ast.ExceptHandler))
+    return any({*_caught_by(body, each)} <= {TypeError, NameError} for each in around)
 
 
 def expected_lookup(

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from scopeguard._compiler.checks.leaks import fields
-from scopeguard._compiler.checks.leaks.failures import ROUTINE
+from scopeguard._compiler.checks.leaks.failures import ROUTINE, is_fallback
 from scopeguard._compiler.checks.leaks.locks import says_it_is_held, uses_of_lock
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
@@ -73,7 +73,9 @@ def _leaking_acquisitions(module: Module) -> Iterator[Leak]:
             continue
         elif not handles[0].kind.ends and is_always_there(namespace, call):
             continue  # a descriptor of the null device, which stands in for a standard stream
-        elif _reopens_a_standard_stream(namespace, call):
+        elif not handles[0].kind.ends and _refills_a_standard_descriptor(namespace, call):
+            continue
+        elif _reopens_a_standard_stream(namespace, call) or is_fallback(namespace, call):
             continue
         while isinstance(body.node, COMPREHENSIONS):
             body = body.outer
@@ -89,6 +91,18 @@ def _reopens_a_standard_stream(body: Namespace, call: ast.Call) -> bool:
         case [ast.Call(ast.Attribute(stream, "fileno")), *_]:
             is_standard = body.dotted(stream) in ("sys.stdin", "sys.stdout", "sys.stderr")
             return is_standard and any(row.owns for row in rows_of(body, call))
+    return False
+
+
+def _refills_a_standard_descriptor(body: Namespace, call: ast.Call) -> bool:
+    """A new descriptor takes the lowest free number, so a daemon has no need to note which."""
+    if not isinstance(body.module.parent(call), ast.Expr):
+        return False
+    for node in ast.walk(body.node):
+        match node:
+            case ast.Call(callee, [ast.Constant(0 | 1 | 2), *_]):
+                if body.dotted(callee) in ("os.close", "os.closerange", "os.dup2"):
+                    return True
     return False
 
 
