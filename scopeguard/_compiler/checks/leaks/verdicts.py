@@ -62,20 +62,13 @@ def find_leaks(module: Module) -> list[Leak]:
 def _leaking_acquisitions(module: Module) -> Iterator[Leak]:
     steps: Counter[Namespace] = Counter()
     for call in possible_acquisitions(module):
-        parent = module.parent(call)
         body = namespace = namespace_of(module, call)
-        is_awaited = isinstance(parent, ast.Await)
+        is_awaited = isinstance(module.parent(call), ast.Await)
         handles = acquired_by(namespace, call, is_awaited=is_awaited)
         obligations = [Obligation(each, call) for each in handles]
         if not handles and (lock := lock_taken_by(namespace, call)):
             obligations = [lock]
-        elif not handles or (isinstance(parent, ast.withitem) and handles[0].kind.with_ends):
-            continue
-        elif not handles[0].kind.ends and is_always_there(namespace, call):
-            continue  # a descriptor of the null device, which stands in for a standard stream
-        elif not handles[0].kind.ends and _refills_a_standard_descriptor(namespace, call):
-            continue
-        elif _reopens_a_standard_stream(namespace, call) or is_fallback(namespace, call):
+        elif not (handles and _is_worth_following(namespace, call, handles[0])):
             continue
         while isinstance(body.node, COMPREHENSIONS):
             body = body.outer
@@ -86,7 +79,16 @@ def _leaking_acquisitions(module: Module) -> Iterator[Leak]:
                 yield leak
 
 
-def _reopens_a_standard_stream(body: Namespace, call: ast.Call) -> bool:
+def _is_worth_following(body: Namespace, call: ast.Call, handle: Handle) -> bool:
+    is_managed = isinstance(body.module.parent(call), ast.withitem) and handle.kind.with_ends
+    return not (is_managed or _is_a_standard_stream(body, call, handle) or is_fallback(body, call))
+
+
+def _is_a_standard_stream(body: Namespace, call: ast.Call, handle: Handle) -> bool:
+    """Whether it opens one again, or opens a descriptor that stands in for one."""
+    is_descriptor = not handle.kind.ends
+    if is_descriptor and (is_always_there(body, call) or _refills_a_standard_number(body, call)):
+        return True
     match call.args:
         case [ast.Call(ast.Attribute(stream, "fileno")), *_]:
             is_standard = body.dotted(stream) in ("sys.stdin", "sys.stdout", "sys.stderr")
@@ -94,7 +96,7 @@ def _reopens_a_standard_stream(body: Namespace, call: ast.Call) -> bool:
     return False
 
 
-def _refills_a_standard_descriptor(body: Namespace, call: ast.Call) -> bool:
+def _refills_a_standard_number(body: Namespace, call: ast.Call) -> bool:
     """A new descriptor takes the lowest free number, so a daemon has no need to note which."""
     if not isinstance(body.module.parent(call), ast.Expr):
         return False
