@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE_SOURCES := setup.py $(shell find scopeguard/_runtime -name '*.py' -o -name '*.pxd' -o -name '*.[ch]')
 export SCOPEGUARD_REQUIRE_NATIVE := 1
+# Without bytecode, each of the tests' many child processes would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all floors lint bench native
 

@@ -20,6 +20,7 @@ def module_around(body):
 
 
 @pytest.mark.parametrize("chain", [chain_of_terms, chain_of_branches])
+@pytest.mark.slow
 def test_a_tree_near_the_depth_limit_is_lowered(chain, lowered_mode):
     count = MAX_DEPTH - 10
     module = load(module_around(chain(count)), lowered_mode, watch=True)

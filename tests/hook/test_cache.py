@@ -92,6 +92,7 @@ def test_dropping_guard_stops_the_watching(project, shop):
     assert not is_rewritten(restart(project, ""))
 
 
+@pytest.mark.slow
 def test_optimisation_levels_are_kept_apart(project):
     project.write({"shop.py": '"Docs."\nchecked = __debug__\n' + dedent(SCOPED)})
     command = IMPORT_SHOP + "print(shop.checked, shop.__doc__)"

@@ -80,6 +80,7 @@ BRANCHY = """
 """
 
 
+@pytest.mark.slow
 def test_source_and_output_pass_mypy_and_ruff(tmp_path):
     translation = lower(TYPED)
     assert all(decision.lowered or decision.is_settled for decision in translation.decisions)

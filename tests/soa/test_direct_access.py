@@ -104,6 +104,7 @@ def accessors():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_results_errors_and_memory_agree_in_every_mode(accessors, kind):
     arguments = [*((index, 1) for index in INDICES), *((1, value) for value in VALUES)]
     for name, make, pair in itertools.product(("read", "store", "update"), views(kind), arguments):

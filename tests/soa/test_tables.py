@@ -289,6 +289,7 @@ def test_a_table_pickles_by_public_names_and_a_view_does_not(table):
             copy.copy(rows)
 
 
+@pytest.mark.slow
 def test_a_real_program(program):
     finished = program("""
         from dataclasses import dataclass

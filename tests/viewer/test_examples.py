@@ -51,6 +51,7 @@ OUTPUTS = {
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", OUTPUTS)
+@pytest.mark.slow
 def test_an_example_prints_the_same_in_every_mode(name, mode, project, cli, tmp_path):
     text = (EXAMPLES / f"{name}.py").read_text()
     project(text)
@@ -91,6 +92,7 @@ def test_the_solver_says_when_a_puzzle_is_not_proper(puzzle, verdict):
     assert python("solver.py", puzzle, cwd=EXAMPLES).stdout.splitlines()[-1] == verdict
 
 
+@pytest.mark.slow
 def test_one_pytest_flag_finds_the_listener_bug(tmp_path):
     shutil.copytree(EXAMPLES / "listeners", tmp_path / "listeners")
     events = tmp_path / "listeners/events.py"
