@@ -36,6 +36,7 @@ Role = Literal[
     "swallows",  # a manager that may end an exception
     "expects_failure",  # what it runs or encloses is meant to raise
     "fails",  # it raises in practice, and not only in principle
+    "prepares_path",  # it fails only if the place that it writes in, or moves to, is not there
     "parses",  # it fails too, if it is given text from outside
     "lists_files",  # which are then there to be opened
     "gives_text",  # from outside the program

@@ -48,6 +48,8 @@ class Branches:
             case ast.Compare(left, [operator], [right]) if is_none(right):
                 if self._truth(left, holders):
                     return isinstance(operator, (ast.IsNot, ast.NotEq))
+            case ast.Compare(left, [ast.Lt()], [ast.Constant(0)]) if spelling(left) in holders:
+                return False  # Python raises where C would give a negative descriptor
             case ast.Attribute(value, name) if handle := holders.get(spelling(value) or ""):
                 if name == "closed" or name in handle.kind.attributes:
                     return name != "closed"

@@ -8,7 +8,7 @@ import builtins
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scopeguard._compiler.checks.leaks.sure_calls import cannot_fail
+from scopeguard._compiler.checks.leaks.sure_calls import cannot_fail, writes_in_its_own_place
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.graph_steps import assigned_targets
 from scopeguard._compiler.semantic.namespaces import Namespace
@@ -18,7 +18,7 @@ from scopeguard._compiler.syntax.statements import DEFINITIONS, TRIES, WITHS, su
 
 # An error is the name of a builtin exception, or one of these.
 UNNAMED = "unnamed"  # any handler around it is presumed to be meant for it
-ROUTINE = "routine"  # as UNNAMED, from a plain read or write of a stream
+ROUTINE = "routine"  # as UNNAMED, from a plain read or write, or making a file where there is room
 EXPECTED = "expected"  # only a handler suggests it, so it never leaves the function
 
 # These report the programmer's mistake, and so are not meant to be raised at all.
@@ -134,7 +134,7 @@ def _library_error(body: Namespace, call: ast.Call) -> str | None:
     for row in rows_of(body, call):
         is_parsing = "parses" in row.roles and call.args and _is_outside_text(body, call.args[0])
         if is_parsing or ("fails" in row.roles and not cannot_fail(body, call)):
-            return row.raises or UNNAMED
+            return ROUTINE if writes_in_its_own_place(body, call) else row.raises or UNNAMED
     if isinstance(call.func, ast.Attribute):
         return error_of_method(kind_of(body, call.func.value), call.func.attr)
     return None

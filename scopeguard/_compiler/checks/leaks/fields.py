@@ -42,6 +42,13 @@ def is_neglected(uses: list[Outcome], cls: Namespace) -> bool:
     return not has_fallback and all(each.fate is Fate.BORROWS for each in uses)
 
 
+def is_global(cls: Namespace) -> bool:
+    """Whether its module keeps an instance in a variable, for as long as the process lasts."""
+    top = cls.at(cls.scope.root)
+    values = (each.value for bindings in top.scope.bindings.values() for each in bindings)
+    return any(isinstance(each, ast.Call) and top.definition(each.func) is cls for each in values)
+
+
 def may_hold_nothing(body: Namespace, field: str, obligation: Obligation) -> bool:
     """Whether it is never used, only a fallback, or perhaps a view of the caller's stream."""
     call, cls = obligation.call, body.outer

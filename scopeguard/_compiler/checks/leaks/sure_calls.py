@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Container, Iterator
 
-from scopeguard._compiler.checks.leaks.obligations import Obligation, spelling
+from scopeguard._compiler.checks.leaks.obligations import Obligation, last_name, spelling, start
 from scopeguard._compiler.semantic.namespaces import Namespace
+from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import argument, has_role, kind_of, rows_of
 
 _HOPS = 3  # through variables
@@ -44,6 +45,37 @@ def _opens_a_sure_path(body: Namespace, call: ast.Call) -> bool:
             if is_from_loop and has_role(body, loop.iter, "lists_files"):
                 return True
     return False
+
+
+def writes_in_its_own_place(body: Namespace, call: ast.Call) -> bool:
+    """Whether it writes where the function chose to, or has made a folder.
+
+    Only a place that comes from the caller is likely to be missing or forbidden.
+    """
+    is_opening = any(row.writes_by_mode for row in rows_of(body, call)) and _may_write(call)
+    if not (is_opening or has_role(body, call, "prepares_path")):
+        return False
+    match call:
+        case ast.Call(ast.Attribute(path, "write_text" | "write_bytes")):
+            pass
+        case ast.Call(_, [path, *_]):
+            pass
+        case _:
+            return False
+    names = {each.id for each in _ingredients(body, path) if isinstance(each, ast.Name)}
+    is_from_caller = any(_is_given(body, each) for each in names)
+    return not is_from_caller or any(start(each) < start(call) for each in _folders_made(body))
+
+
+@summary(())
+def _folders_made(body: Namespace) -> tuple[ast.Call, ...]:
+    calls = (each for each in ast.walk(body.node) if isinstance(each, ast.Call))
+    return tuple(each for each in calls if last_name(each.func) in ("mkdir", "makedirs"))
+
+
+def _is_given(function: Namespace, name: str) -> bool:
+    kinds = [each.kind for each in function.scope.bindings.get(name, ())]
+    return "parameter" in kinds and name != function.self_name
 
 
 def works_given(

@@ -31,6 +31,7 @@ from scopeguard._compiler.semantic.values import has_role, kind_of, rows_of
 from scopeguard._compiler.syntax.statements import COMPREHENSIONS, WITHS
 
 _MOST_STEPS = 100_000  # that one body's obligations may follow between them
+_ENTERING = ("__enter__", "__aenter__")
 _READS = ("read", "readline", "readlines", "readinto")
 
 
@@ -145,6 +146,8 @@ def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterat
             continue
         if obligation.is_lock and not is_at_exit and not isinstance(place, ast.Continue):
             continue  # a semaphore may be taken many times
+        if obligation.is_lock and not holding.error and getattr(body.node, "name", "") in _ENTERING:
+            continue  # it is held until `__exit__`
         if _may_be_taken_over(body, obligation, outcome, holding, place):
             continue
         if is_at_exit and not obligation.is_lock and _is_still_kept(body, loss):
@@ -234,7 +237,7 @@ def _in_class(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iter
     is_elsewhere = outcome.endings or outcome.escapes or outcome.returns or outcome.sequels
     if is_elsewhere or not fields.is_neglected(uses, body.outer):
         return
-    if not fields.may_hold_nothing(body, field, obligation):
+    if not (fields.may_hold_nothing(body, field, obligation) or fields.is_global(body.outer)):
         yield Leaking.NEGLECTED_FIELD, None
 
 
