@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+from scopeguard._compiler.semantic.imports import ProjectImporter
+from scopeguard._compiler.session import Session
+from scopeguard._compiler.syntax.source import Source
+from scopeguard._settings import Settings
 from tests.modes import run_program
 
 STORE = """
@@ -52,3 +56,21 @@ def f(p):
 """
     done = run_program(tmp_path, "hooked", program)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_circle_of_star_imports_is_searched_once(tmp_path, monkeypatch):
+    parts = [f"part{number}" for number in range(12)]
+    package = tmp_path / "shop"
+    package.mkdir()
+    (package / "__init__.py").write_text(
+        "".join(f"from .{e} import *\n" for e in [*parts, "store"])
+    )
+    (package / "store.py").write_text(STORE)
+    for each in parts:
+        (package / f"{each}.py").write_text("from . import *\n")
+    text = "from shop import *\ndef f(p):\n    return opened(p).read()\n"
+    searches, find = [], ProjectImporter.find
+    monkeypatch.setattr(ProjectImporter, "find", lambda *given: searches.append(0) or find(*given))
+    found = Session(Settings(), [str(tmp_path)]).check(Source(text, str(tmp_path / "app.py")))
+    assert [each.code for each in found] == ["SG501"]
+    assert len(searches) < 2000

@@ -19,6 +19,8 @@ from scopeguard._compiler.syntax.expressions import own_nodes, unsubscripted
 from scopeguard._compiler.syntax.statements import FUNCTIONS, is_none, own_statements
 
 _HOPS = 8  # of aliases, re-exports and base classes; also ends their cycles
+# Where one search has looked, and with how many hops left. Star imports lead round in circles.
+_Tried = dict[tuple["Namespace", str], int]
 _DISTINCT_MARKERS = ("scopeguard.scoped", "scopeguard.affine")  # not `move`: shutil has one too
 
 
@@ -161,32 +163,34 @@ class Namespace:
             owner = self.owner(expression.id)
             if expression.id == owner.self_name and "builtins.classmethod" in owner.decorators:
                 return owner.outer
-            return owner._defined(expression.id, hops)
+            return owner._defined(expression.id, hops, {})
         if isinstance(expression, ast.Subscript):  # `Box[int]`
             generic = self.definition(expression.value, hops - 1)
             return generic if generic and generic.is_class else None
         if not isinstance(expression, ast.Attribute):
             return None
         name = self.dotted(expression)
-        if name and (imported := self._imported(name, hops)):
+        if name and (imported := self._imported(name, hops, {})):
             return imported
         holder = self.definition(expression.value, hops - 1)
         return holder.method(expression.attr) if holder and holder.is_class else None
 
-    def _defined(self, name: str, hops: int) -> "Namespace | None":
+    def _defined(self, name: str, hops: int, tried: _Tried) -> "Namespace | None":
         bindings = self.scope.bindings.get(name)
-        if not hops:
+        if not hops or tried.get((self, name), 0) >= hops:
             return None
+        tried[self, name] = hops
         if bindings is None:
             stars = (f"{'.' * star.level}{star.module or ''}" for star in self.scope.star_imports)
-            return next(filter(None, (self._member(star, name, hops) for star in stars)), None)
+            members = (self._member(star, name, hops, tried) for star in stars)
+            return next(filter(None, members), None)
         *earlier, binding = bindings[-_HOPS:]
         if not all(map(self._is_declaration, earlier)):
             return None
         if binding.kind == "definition":
             return self.inner(binding.node)
         if binding.imported:
-            return self._imported(binding.imported, hops)
+            return self._imported(binding.imported, hops, tried)
         value = binding.value
         return self.at(binding.scope).definition(value, hops - 1) if value else None
 
@@ -195,13 +199,13 @@ class Namespace:
             return "typing.overload" in self.inner(binding.node).decorators
         return binding.kind == "annotation"
 
-    def _imported(self, dotted: str, hops: int) -> "Namespace | None":
+    def _imported(self, dotted: str, hops: int, tried: _Tried) -> "Namespace | None":
         package, dot, name = dotted.rpartition(".")
-        return self._member(package if package.strip(".") else package + dot, name, hops)
+        return self._member(package if package.strip(".") else package + dot, name, hops, tried)
 
-    def _member(self, module_name: str, name: str, hops: int) -> "Namespace | None":
+    def _member(self, module_name: str, name: str, hops: int, tried: _Tried) -> "Namespace | None":
         module = self.module.project.find(module_name, self.module) if module_name else None
-        return body_of(module, module.tree)._defined(name, hops - 1) if module else None
+        return body_of(module, module.tree)._defined(name, hops - 1, tried) if module else None
 
     # Classes
 
