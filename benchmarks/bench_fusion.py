@@ -52,14 +52,14 @@ def measure() -> Iterator[Ratio]:
             part = {key: replies for key, replies in arithmetic.items() if key[1] == size}
             yield mean_row(f"the same, {size_name(size)} only", part, FUSED, STOCK, None)
 
-        slow = run(workers, TRANSCENDENTAL, kernels.TRANSCENDENTAL, TRANSCENDENTAL_SIZES, rounds=3)
+        slow = run(workers, TRANSCENDENTAL, kernels.TRANSCENDENTAL, TRANSCENDENTAL_SIZES, rounds=5)
         for ours, peer, target in available(TRANSCENDENTAL):
             for (case, size), replies in slow.items():
                 yield row(
                     f"{case}, {size_name(size)}: {ours} / {peer}", [replies], ours, peer, target
                 )
 
-        calls = run(workers, LIBRARIES, libraries.CALLS, [LIBRARY_SIZE], rounds=2)
+        calls = run(workers, LIBRARIES, libraries.CALLS, [LIBRARY_SIZE], rounds=5)
         for ours, peer, target in LIBRARIES:
             yield mean_row(
                 f"library functions, {size_name(LIBRARY_SIZE)}", calls, ours, peer, target
