@@ -73,4 +73,4 @@ def test_a_circle_of_star_imports_is_searched_once(tmp_path, monkeypatch):
     monkeypatch.setattr(ProjectImporter, "find", lambda *given: searches.append(0) or find(*given))
     found = Session(Settings(), [str(tmp_path)]).check(Source(text, str(tmp_path / "app.py")))
     assert [each.code for each in found] == ["SG501"]
-    assert len(searches) < 2000
+    assert len(searches) < 200
