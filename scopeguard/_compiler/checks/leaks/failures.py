@@ -8,6 +8,7 @@ import builtins
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from scopeguard._compiler.checks.leaks.obligations import is_parameter
 from scopeguard._compiler.checks.leaks.sure_calls import cannot_fail, writes_in_its_own_place
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.graph_steps import assigned_targets
@@ -53,9 +54,9 @@ def rejected_arguments(body: Namespace, nodes: Iterable[ast.AST]) -> Iterator[Fa
     for node in parts_run_now(nodes):
         match node:
             case ast.Subscript(ast.Name(name), ast.Constant(str()), ast.Load()):
-                if _is_parameter(body, name) and not _is_asked_about(body, name):
+                if _is_as_passed(body, name) and not _is_asked_about(body, name):
                     yield Failure(node, "KeyError")
-            case ast.Call(_, [ast.Name(name) as value]) if _is_parameter(body, name):
+            case ast.Call(_, [ast.Name(name) as value]) if _is_as_passed(body, name):
                 may_be_text = not types_of(body, value).isdisjoint({None, "builtins.str"})
                 if may_be_text and has_role(body, node, "parses"):
                     yield Failure(node, "ValueError")
@@ -233,10 +234,9 @@ def _deciders(function: Namespace, test: ast.expr | None) -> frozenset[str] | No
     own = names & function.scope.bindings.keys()
     if not called and own == {function.self_name}:
         return frozenset()
-    is_settled = not called and all(_is_parameter(function, each) for each in own)
+    is_settled = not called and all(_is_as_passed(function, each) for each in own)
     return frozenset(own) if is_settled else None
 
 
-def _is_parameter(function: Namespace, name: str) -> bool:
-    kinds = [each.kind for each in function.scope.bindings.get(name, ())]
-    return kinds == ["parameter"] and name != function.self_name
+def _is_as_passed(function: Namespace, name: str) -> bool:
+    return is_parameter(function, name) and len(function.scope.bindings[name]) == 1

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Protocol
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.namespaces import Namespace
 
+ENTERING = ("__enter__", "__aenter__")
 # If one of these raises, its caller has no object to close.
-CONSTRUCTORS = ("__init__", "__post_init__", "__enter__", "__aenter__")
+CONSTRUCTORS = ("__init__", "__post_init__", *ENTERING)
 
 
 class Handle(NamedTuple):
@@ -117,6 +118,12 @@ def spelling(node: ast.AST) -> str | None:
 def last_name(node: ast.AST) -> str | None:
     """`lock`, for `lock` or `self.state.lock`."""
     return getattr(node, "attr", None) or getattr(node, "id", None)
+
+
+def is_parameter(function: Namespace, name: str) -> bool:
+    """Whether the caller gives this variable its first value. `self` does not count."""
+    kinds = [each.kind for each in function.scope.bindings.get(name, ())]
+    return "parameter" in kinds and name != function.self_name
 
 
 def start(node: Any) -> tuple[int, int]:

@@ -3,7 +3,13 @@
 import ast
 from collections.abc import Container, Iterator
 
-from scopeguard._compiler.checks.leaks.obligations import Obligation, last_name, spelling, start
+from scopeguard._compiler.checks.leaks.obligations import (
+    Obligation,
+    is_parameter,
+    last_name,
+    spelling,
+    start,
+)
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import argument, has_role, kind_of, rows_of
@@ -56,26 +62,17 @@ def writes_in_its_own_place(body: Namespace, call: ast.Call) -> bool:
     if not (is_opening or has_role(body, call, "prepares_path")):
         return False
     match call:
-        case ast.Call(ast.Attribute(path, "write_text" | "write_bytes")):
-            pass
-        case ast.Call(_, [path, *_]):
-            pass
-        case _:
-            return False
-    names = {each.id for each in _ingredients(body, path) if isinstance(each, ast.Name)}
-    is_from_caller = any(_is_given(body, each) for each in names)
-    return not is_from_caller or any(start(each) < start(call) for each in _folders_made(body))
+        case ast.Call(ast.Attribute(path, "write_text" | "write_bytes")) | ast.Call(_, [path, *_]):
+            names = {each.id for each in _ingredients(body, path) if isinstance(each, ast.Name)}
+            is_from_caller = any(is_parameter(body, each) for each in names)
+            return not is_from_caller or any(start(e) < start(call) for e in _folders_made(body))
+    return False
 
 
 @summary(())
 def _folders_made(body: Namespace) -> tuple[ast.Call, ...]:
     calls = (each for each in ast.walk(body.node) if isinstance(each, ast.Call))
     return tuple(each for each in calls if last_name(each.func) in ("mkdir", "makedirs"))
-
-
-def _is_given(function: Namespace, name: str) -> bool:
-    kinds = [each.kind for each in function.scope.bindings.get(name, ())]
-    return "parameter" in kinds and name != function.self_name
 
 
 def works_given(

@@ -11,6 +11,7 @@ from scopeguard._compiler.checks.leaks.failures import ROUTINE, is_fallback
 from scopeguard._compiler.checks.leaks.locks import says_it_is_held, uses_of_lock
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
+    ENTERING,
     Fate,
     Handle,
     Holding,
@@ -31,7 +32,6 @@ from scopeguard._compiler.semantic.values import has_role, kind_of, rows_of
 from scopeguard._compiler.syntax.statements import COMPREHENSIONS, WITHS
 
 _MOST_STEPS = 100_000  # that one body's obligations may follow between them
-_ENTERING = ("__enter__", "__aenter__")
 _READS = ("read", "readline", "readlines", "readinto")
 
 
@@ -146,7 +146,7 @@ def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterat
             continue
         if obligation.is_lock and not is_at_exit and not isinstance(place, ast.Continue):
             continue  # a semaphore may be taken many times
-        if obligation.is_lock and not holding.error and getattr(body.node, "name", "") in _ENTERING:
+        if obligation.is_lock and not holding.error and getattr(body.node, "name", "") in ENTERING:
             continue  # it is held until `__exit__`
         if _may_be_taken_over(body, obligation, outcome, holding, place):
             continue
