@@ -6,6 +6,7 @@ import sys
 import tempfile
 import tomllib
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,16 +29,16 @@ class Package(NamedTuple):
     def __str__(self):
         return f"{self.name}=={self.version}"
 
+    @property
+    def folder(self):
+        return CACHE / "corpus" / f"{self.name}-{self.version}"
+
     def unpacked(self):
         """The folder that holds the Python files of its wheel."""
-        folder = CACHE / "corpus" / f"{self.name}-{self.version}"
-        if not folder.exists():
-            with tempfile.TemporaryDirectory() as scratch:
-                pip("download", "--no-deps", "--only-binary=:all:", "--dest", scratch, str(self))
-                with zipfile.ZipFile(next(Path(scratch).iterdir())) as wheel:
-                    sources = [name for name in wheel.namelist() if name.endswith(".py")]
-                    wheel.extractall(folder, sources)
-        return folder
+        if not self.folder.exists():
+            with wheel_of(str(self)) as wheel:
+                wheel.extractall(self.folder, sources_in(wheel))
+        return self.folder
 
     def files(self):
         folder = self.unpacked()
@@ -47,6 +48,18 @@ class Package(NamedTuple):
 
 def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", "--quiet", *map(str, arguments)], check=True)
+
+
+@contextmanager
+def wheel_of(requirement):
+    with tempfile.TemporaryDirectory() as scratch:
+        pip("download", "--no-deps", "--only-binary=:all:", "--dest", scratch, requirement)
+        with zipfile.ZipFile(next(Path(scratch).iterdir())) as wheel:
+            yield wheel
+
+
+def sources_in(wheel):
+    return [each for each in wheel.infolist() if each.filename.endswith(".py")]
 
 
 def packages(part):
