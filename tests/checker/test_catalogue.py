@@ -18,7 +18,7 @@ each_entry = pytest.mark.parametrize("entry", catalogue.entries().values(), ids=
 def found_in(text, folder):
     file = folder / "example.py"
     file.write_text(text)
-    session = Session(Settings(select=("SG", "SG003")))
+    session = Session(Settings(select=("SG", "SG003", "SG507")))
     return [each.diagnostic for each in check_file(file, session).findings]
 
 

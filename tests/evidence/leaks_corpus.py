@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scopeguard._compiler.checks.leaks import leak_diagnostics
+from scopeguard._compiler.checks.leaks.doubts import DOUBTFUL
 from scopeguard._compiler.collector import collector_held_back
 from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.source import SourceError
@@ -70,8 +71,8 @@ def pinned(names):
     return [Package(*each.split("==")) for each in names.split()]
 
 
-def leaks_in(folder, files):
-    """Each file that has a leak, with the diagnostic."""
+def leaks_in(folder, files, *, doubtful=False):
+    """Each file that has a leak, with the diagnostic. `doubtful` adds those that are on request."""
     session = Session(Settings(), [str(folder)])
     with collector_held_back():
         for file in files:
@@ -80,4 +81,4 @@ def leaks_in(folder, files):
                     found = leak_diagnostics(module)
             except SourceError:
                 continue  # a template, or code for another Python
-            yield from ((file, each) for each in found)
+            yield from ((file, each) for each in found if doubtful or each.code != DOUBTFUL)

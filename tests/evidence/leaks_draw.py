@@ -1,6 +1,6 @@
 """Draws packages that the leak checker has never seen, and prints them for `corpus.toml`.
 
-Run it after tuning on `unseen`: move those to `tuned`, and commit the new ones before checking them.
+After tuning on `unseen`, move those to `tuned`, and commit the new ones before checking them.
 """
 
 import argparse

@@ -9,6 +9,7 @@ from scopeguard._settings import Settings
 from tests.checker.cases import IMPORTS, Case
 
 PATH = "/nowhere/case.py"
+EVERY_LEAK = Settings(select=("SG", "SG507"))
 
 
 def read(*names):

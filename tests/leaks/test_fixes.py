@@ -26,17 +26,17 @@ def fixed(text, settings=None, **options):
 @each(True)
 def test_a_fix_ends_the_leak(case):
     before, after = case.text.split("---\n")
-    assert all(leak.fix for leak in cases.leaks(before))
-    assert fixed(before) == cases.IMPORTS + after
-    assert cases.leaks(cases.IMPORTS + after) == []
+    assert all(leak.fix for leak in cases.leaks(before, cases.EVERY_LEAK))
+    assert fixed(before, cases.EVERY_LEAK) == cases.IMPORTS + after
+    assert cases.leaks(cases.IMPORTS + after, cases.EVERY_LEAK) == []
 
 
 @each(False)
 def test_an_unsafe_fix_is_neither_offered_nor_made(case):
-    leaks = cases.leaks(case.text)
+    leaks = cases.leaks(case.text, cases.EVERY_LEAK)
     assert len(leaks) >= case.text.count("\ndef ")
     assert [leak for leak in leaks if leak.fix] == []
-    assert fixed(case.text) == case.text
+    assert fixed(case.text, cases.EVERY_LEAK) == case.text
 
 
 TWO = "def f(p):\n    return open(p).read()\ndef g(p):\n    return open(p).read(){}\n"
@@ -54,6 +54,12 @@ def test_what_is_ignored_is_not_fixed():
     assert fixed(TWO.format("  # scopeguard: ignore[SG501]")).count("with") == 1
     assert fixed(TWO.format(""), Settings(ignore=("SG5",))) == TWO.format("")
     assert fixed(TWO.format(""), Settings(select=("SG1",))) == TWO.format("")
+
+
+def test_a_doubtful_leak_is_fixed_only_on_request():
+    text = 'import os\ndef f(p):\n    s = open(p)\n    os.chdir("work")\n    s.close()\n'
+    assert fixed(text) == text
+    assert "with open(p) as s:" in fixed(text, cases.EVERY_LEAK)
 
 
 def test_closing_is_imported_below_the_docstring_and_future_imports():

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from scopeguard._compiler import limits
 from scopeguard._compiler.checks.borrows import borrow_diagnostics
-from scopeguard._compiler.checks.ignores import UNUSED_IGNORE, reported
+from scopeguard._compiler.checks.ignores import UNUSED_IGNORE, is_selected, reported
 from scopeguard._compiler.checks.leaks import leak_diagnostics
+from scopeguard._compiler.checks.leaks.doubts import DOUBTFUL
 from scopeguard._compiler.checks.leaks.verdicts import Leaking
 from scopeguard._compiler.checks.owners import owner_diagnostics
 from scopeguard._compiler.checks.promises import promise_diagnostics
@@ -30,8 +31,8 @@ def diagnose(module: Module, settings: Settings, everything: bool = False) -> li
 
 def _needs_leaks(module: Module, settings: Settings) -> bool:
     """They cost as much as all the rest. Only they can show that a comment about one is unused."""
-    is_selected = (settings.selects(each.value, module.source.path) for each in Leaking)
-    return UNUSED_IGNORE in settings.select or any(is_selected)
+    codes = (*(each.value for each in Leaking), DOUBTFUL, UNUSED_IGNORE)
+    return any(is_selected(each, module.source, settings) for each in codes)
 
 
 def _marker_diagnostics(module: Module) -> Iterator[Diagnostic]:

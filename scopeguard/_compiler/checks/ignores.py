@@ -6,11 +6,13 @@ import tokenize
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from scopeguard._compiler.checks.leaks.doubts import DOUBTFUL
 from scopeguard._compiler.reports import Diagnostic, Location
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
 
 UNUSED_IGNORE = "SG003"
+_ON_REQUEST = (UNUSED_IGNORE, DOUBTFUL)  # no prefix selects these
 
 _IGNORE = re.compile(r"#\s*scopeguard:\s*ignore\b(?:\[([^]]*)])?")
 _LINE_ENDS = (tokenize.NEWLINE, tokenize.NL)
@@ -37,7 +39,12 @@ def reported(
         return [each for each in left if not settings.ignores(each.code, source.path)]
     if wants_unused:
         left += _unused(comments, {(each.location.line, each.code) for each in found})
-    return [_promoted(each, settings) for each in left if settings.selects(each.code, source.path)]
+    return [_promoted(each, settings) for each in left if is_selected(each.code, source, settings)]
+
+
+def is_selected(code: str, source: Source, settings: Settings) -> bool:
+    is_asked_for = code not in _ON_REQUEST or code in settings.select
+    return is_asked_for and settings.selects(code, source.path)
 
 
 def _promoted(diagnostic: Diagnostic, settings: Settings) -> Diagnostic:

@@ -36,7 +36,10 @@ Role = Literal[
     "swallows",  # a manager that may end an exception
     "expects_failure",  # what it runs or encloses is meant to raise
     "fails",  # it raises in practice, and not only in principle
-    "prepares_path",  # it fails only if the place that it writes in, or moves to, is not there
+    "fails_on_arguments",  # and only for a bad path or value, so mostly for one from the caller
+    "tries_path",  # afterwards the function knows whether the path is good
+    "locks_file",  # until the file is closed, which may be meant to happen at exit
+    "frees_descriptor",  # the number that is its first argument, for a new descriptor to take
     "parses",  # it fails too, if it is given text from outside
     "lists_files",  # which are then there to be opened
     "gives_text",  # from outside the program
@@ -136,6 +139,7 @@ class Kind:
     needs: Names = frozenset()  # methods that fail once it has ended; "*" for all but `valid`
     valid: Names = frozenset()
     failing: Names = frozenset()  # methods that raise in practice, though it is open
+    usual: Mapping[str, str] = field(default_factory=dict)  # what these members nearly always give
     guessed: bool = False  # `needs` is only likely, so a finding is a warning
     enters: KindName = ""  # what `as` binds, if that is not the value itself
     # The results of methods, and the attributes, that still need it. "*" is any other attribute,

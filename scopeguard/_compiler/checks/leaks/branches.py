@@ -50,13 +50,17 @@ class Branches:
                     return isinstance(operator, (ast.IsNot, ast.NotEq))
             case ast.Compare(left, [ast.Lt()], [ast.Constant(0)]) if spelling(left) in holders:
                 return False  # Python raises where C would give a negative descriptor
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [ast.Constant(asked)]):
+                owner, _, member = (spelling(getattr(left, "func", left)) or "").rpartition(".")
+                if owner in holders and (usual := holders[owner].kind.usual.get(member)):
+                    return (usual == str(asked)) == isinstance(operator, ast.Eq)
             case ast.Attribute(value, name) if handle := holders.get(spelling(value) or ""):
                 if name == "closed" or name in handle.kind.attributes:
                     return name != "closed"
             case ast.Call(callee, [value, classes]) if spelling(value) in holders:
-                asked = {self._body.dotted(each) for each in getattr(classes, "elts", [classes])}
+                named = {self._body.dotted(each) for each in getattr(classes, "elts", [classes])}
                 is_stream = "stream" in holders[spelling(value) or ""].kind.traits
-                if self._body.dotted(callee) == "builtins.isinstance" and asked <= _PLAIN_DATA:
+                if self._body.dotted(callee) == "builtins.isinstance" and named <= _PLAIN_DATA:
                     return False if is_stream else None
         if spelling(test) in holders or test is self._acquisition:
             return True

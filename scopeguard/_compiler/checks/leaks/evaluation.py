@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from scopeguard._compiler.checks.leaks.obligations import (
+    ENTERING,
     Callees,
     Fate,
     Handle,
@@ -257,7 +258,7 @@ class Evaluation:
             raise self.end(node)
         if handle.owns and method in kind.detaches:
             raise self.escape(node)
-        if method in ("__index__", "__int__"):
+        if method in ("__index__", "__int__") or (method in ENTERING and not kind.enters):
             return handle
         given = kind.gives.get(method, "path" if "path" in kind.traits else "data")
         if given == "data":

@@ -43,10 +43,11 @@ def is_neglected(uses: list[Outcome], cls: Namespace) -> bool:
 
 
 def is_global(cls: Namespace) -> bool:
-    """Whether its module keeps an instance in a variable, for as long as the process lasts."""
+    """Whether its module makes an instance as it loads, which lasts as long as the process."""
     top = cls.at(cls.scope.root)
-    values = (each.value for bindings in top.scope.bindings.values() for each in bindings)
-    return any(isinstance(each, ast.Call) and top.definition(each.func) is cls for each in values)
+    lines = (e for e in top.statements() if isinstance(e, (ast.Assign, ast.AnnAssign, ast.Expr)))
+    calls = (node for each in lines for node in ast.walk(each) if isinstance(node, ast.Call))
+    return any(top.definition(each.func) is cls for each in calls)
 
 
 def may_hold_nothing(body: Namespace, field: str, obligation: Obligation) -> bool:

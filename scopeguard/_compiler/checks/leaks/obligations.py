@@ -43,6 +43,8 @@ class Holding(NamedTuple):
     cause: str | None = None  # the first exception on the way here, though it may be handled
     is_idle: bool = False  # it has not connected or started yet, so nothing is lost with it
     way: ast.AST | None = None  # the jump, `raise` or failing operation that led here
+    culprit: ast.AST | None = None  # the operation or `raise` that gave the `cause`
+    is_doubtful: bool = False  # that operation fails elsewhere, but perhaps not here
 
     @property
     def has_failed(self) -> bool:
@@ -124,6 +126,10 @@ def is_parameter(function: Namespace, name: str) -> bool:
     """Whether the caller gives this variable its first value. `self` does not count."""
     kinds = [each.kind for each in function.scope.bindings.get(name, ())]
     return "parameter" in kinds and name != function.self_name
+
+
+def is_as_passed(function: Namespace, name: str) -> bool:
+    return is_parameter(function, name) and len(function.scope.bindings[name]) == 1
 
 
 def start(node: Any) -> tuple[int, int]:

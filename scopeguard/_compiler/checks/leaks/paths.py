@@ -6,6 +6,8 @@ from functools import cached_property
 from scopeguard._compiler.checks.leaks import failures
 from scopeguard._compiler.checks.leaks.branches import Branches
 from scopeguard._compiler.checks.leaks.evaluation import Evaluation, Settled, is_captured
+from scopeguard._compiler.checks.leaks.failing_calls import failures_in
+from scopeguard._compiler.checks.leaks.likelihood import is_likely, may_be_undecodable
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
     Callees,
@@ -29,6 +31,7 @@ from scopeguard._compiler.semantic.graph_steps import (
 )
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
+from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 State = frozenset[Holding]
@@ -50,6 +53,21 @@ def follow(body: Namespace, obligation: Obligation, callees: Callees) -> Outcome
             if holding.holders and holding.error != failures.EXPECTED:
                 paths.outcome.losses.append(Loss(holding, body.node))
     return paths.outcome
+
+
+def can_run(body: Namespace, call: ast.Call) -> bool:
+    """False after a `raise` or an exit, and under `if 0:`."""
+    return _step_of(body, call) in _reachable(body)
+
+
+@summary(frozenset())
+def _reachable(body: Namespace) -> frozenset[Step]:
+    graph = graph_in(body)
+    found = {graph.start}
+    for step in graph.steps:
+        if step in found:
+            found.update(e.target for e in step.edges if e.kind is EdgeKind.RAISE or not e.remote)
+    return frozenset(found)
 
 
 def _step_of(body: Namespace, call: ast.Call) -> Step | None:
@@ -77,7 +95,7 @@ class _Paths(Dataflow[State]):
         """Of the paths that differ only in how they came here, the earliest stands for all."""
         kept: dict[Holding, Holding] = {}
         for each in sorted(first | second, key=_earliness):
-            kept.setdefault(each._replace(way=None), each)
+            kept.setdefault(each._replace(way=None, culprit=None), each)
         if len(kept) > _MOST_HOLDINGS:
             return first
         return frozenset(kept.values())
@@ -170,9 +188,12 @@ class _Paths(Dataflow[State]):
         if failure is None or failure.error in failures.IMPOSSIBLE:
             return None
         found = set()
+        is_doubtful = self._is_doubtful(failure, before)
         for each, left in held:
             way = failure.operation
             failed = left._replace(error=failure.error, cause=each.cause or failure.error)
+            if not each.has_failed:
+                failed = failed._replace(culprit=way, is_doubtful=is_doubtful)
             if isinstance(way, ast.Raise):
                 is_again = way.exc is None and each.has_failed and each.way
                 found.add(failed._replace(way=each.way if is_again else way))
@@ -186,14 +207,14 @@ class _Paths(Dataflow[State]):
         if step.leaving or step.action is Action.FAIL:
             return None
         parts = evaluated(step)
-        found = list(failures.failures_in(self._body, parts))
+        found = list(failures_in(self._body, parts))
         holders = {name: handle for each in state for name, handle in each.holders}
         calls = [each for each in failures.parts_run_now(parts) if isinstance(each, ast.Call)]
         for call in calls:
             if isinstance(call.func, ast.Attribute):
                 handle = holders.get(spelling(call.func.value) or "")
-                if error := failures.error_of_method(handle and handle.kind, call.func.attr):
-                    found.append(failures.Failure(call, error))
+                if failure := failures.failure_of_method(self._body, call, handle and handle.kind):
+                    found.append(failure)
         if getattr(self._body.node, "name", "") in CONSTRUCTORS:
             found += failures.rejected_arguments(self._body, parts)
         found = [
@@ -202,12 +223,22 @@ class _Paths(Dataflow[State]):
             if not works_given(self._body, each.operation, self._obligation, holders)
         ]
         if found:
+            found.sort(key=lambda each: self._is_doubtful(each, state))
             return min(found, key=lambda each: each.error == failures.ROUTINE)
         # The handlers of a `try` that was entered with the resource are meant for its calls.
         tries = self._tries_around(step.statement) - self._tries_around_acquisition
         if calls and any(failures.is_for_calls(self._body, each) for each in tries):
             return failures.Failure(calls[0], failures.EXPECTED)
         return failures.expected_lookup(self._body, parts, tries)
+
+    def _is_doubtful(self, failure: failures.Failure, state: State) -> bool:
+        call, acquisition = failure.operation, self._obligation.call
+        if not (isinstance(call, ast.Call) and acquisition) or self._obligation.is_lock:
+            return False  # a lock that stays held does too much harm to pass over
+        holders = {name for each in state for name, _ in each.holders}
+        if failure.error == failures.ROUTINE:
+            return not may_be_undecodable(call, acquisition, holders)
+        return not is_likely(self._body, call, failure.suspects, acquisition, holders)
 
     def _tries_around(self, node: ast.AST) -> set[ast.Try]:
         around = self._body.module.ancestors(node)
@@ -239,5 +270,6 @@ class _Paths(Dataflow[State]):
         return None if is_presumed or failures.must_catch(self._body, handler, error) else holding
 
 
-def _earliness(holding: Holding) -> tuple[bool, tuple[int, int]]:
-    return (False, start(holding.way)) if holding.way else (True, (0, 0))
+def _earliness(holding: Holding) -> list[tuple[bool, tuple[int, int]]]:
+    places = (holding.way, holding.culprit)
+    return [(False, start(each)) if each else (True, (0, 0)) for each in places]

@@ -243,7 +243,7 @@ class _Site:
         if any(_is_plainly_lost(each.holding) for each in outcome.losses):
             return None  # it would still leak where nothing fails
         ending = self._new_ending(holder, covered)
-        if self._leak.place not in ways or not ending:
+        if self._leak.place not in (*ways, *(each.culprit for each in failures)) or not ending:
             return None
         wrappers = early_endings.wrapper_names(self._leak, covered)
         if not self._is_self_contained(holder, covered) or wrappers is None:

@@ -5,13 +5,9 @@ from collections.abc import Container, Iterator
 
 from scopeguard._compiler.checks.leaks.obligations import (
     Obligation,
-    is_parameter,
-    last_name,
     spelling,
-    start,
 )
 from scopeguard._compiler.semantic.namespaces import Namespace
-from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import argument, has_role, kind_of, rows_of
 
 _HOPS = 3  # through variables
@@ -38,8 +34,8 @@ def _opens_a_sure_path(body: Namespace, call: ast.Call) -> bool:
     """Whether it writes in a new temporary folder, or reads a file that is shipped or listed."""
     if not (call.args and any(row.writes_by_mode for row in rows_of(body, call))):
         return False
-    parts = list(_ingredients(body, call.args[0]))
-    if _may_write(call):
+    parts = list(ingredients(body, call.args[0]))
+    if may_write(call):
         kinds = (kind_of(body, each) for each in parts if isinstance(each, ast.Call))
         return any(kind and "folder" in (kind.name, kind.enters) for kind in kinds)
     names = {each.id for each in parts if isinstance(each, ast.Name)}
@@ -53,28 +49,6 @@ def _opens_a_sure_path(body: Namespace, call: ast.Call) -> bool:
     return False
 
 
-def writes_in_its_own_place(body: Namespace, call: ast.Call) -> bool:
-    """Whether it writes where the function chose to, or has made a folder.
-
-    Only a place that comes from the caller is likely to be missing or forbidden.
-    """
-    is_opening = any(row.writes_by_mode for row in rows_of(body, call)) and _may_write(call)
-    if not (is_opening or has_role(body, call, "prepares_path")):
-        return False
-    match call:
-        case ast.Call(ast.Attribute(path, "write_text" | "write_bytes")) | ast.Call(_, [path, *_]):
-            names = {each.id for each in _ingredients(body, path) if isinstance(each, ast.Name)}
-            is_from_caller = any(is_parameter(body, each) for each in names)
-            return not is_from_caller or any(start(e) < start(call) for e in _folders_made(body))
-    return False
-
-
-@summary(())
-def _folders_made(body: Namespace) -> tuple[ast.Call, ...]:
-    calls = (each for each in ast.walk(body.node) if isinstance(each, ast.Call))
-    return tuple(each for each in calls if last_name(each.func) in ("mkdir", "makedirs"))
-
-
 def works_given(
     body: Namespace, call: ast.AST, obligation: Obligation, holders: Container[str]
 ) -> bool:
@@ -82,42 +56,27 @@ def works_given(
     if not isinstance(call, ast.Call):
         return False
     rows, kind = rows_of(body, call), obligation.handle.kind
-    if any(row.wraps for row in rows) and _may_write(call):  # it has no header to read
+    if any(row.wraps for row in rows) and may_write(call):  # it has no header to read
         given = [*call.args, *(each.value for each in call.keywords)]
         if "stream" in kind.traits and any(spelling(each) in holders for each in given):
             return True
     if not (call.args and any(row.writes_by_mode or "0" in row.creates for row in rows)):
         return False
     if kind.enters or "path" in kind.traits:  # it makes an entry in the new temporary folder
-        return any(spelling(each) in holders for each in _ingredients(body, call.args[0]))
-    first = obligation.call
-    if not (first and first.args and _may_write(first) and _may_write(call)):
-        return False
-    folder = _folder_of(body, call.args[0])
-    return folder is not None and folder == _folder_of(body, first.args[0])
+        return any(spelling(each) in holders for each in ingredients(body, call.args[0]))
+    return False
 
 
-def _may_write(call: ast.Call) -> bool:
+def may_write(call: ast.Call) -> bool:
     mode = argument(call, 1, "mode")
     return mode is not None and not str(getattr(mode, "value", "")).startswith("r")
 
 
-def _ingredients(body: Namespace, value: ast.expr, hops: int = _HOPS) -> Iterator[ast.AST]:
+def ingredients(body: Namespace, value: ast.expr, hops: int = _HOPS) -> Iterator[ast.AST]:
     """The parts of an expression, and of what its variables were given."""
     for node in ast.walk(value):
         yield node
         if hops and isinstance(node, ast.Name):
             for source, home in body.sources(node):
                 if home is body:
-                    yield from _ingredients(body, source, hops - 1)
-
-
-def _folder_of(body: Namespace, path: ast.expr) -> str | None:
-    """The variable to which a file's name is joined."""
-    sources = body.sources(path)
-    match sources[0][0] if len(sources) == 1 else path:
-        case ast.BinOp(folder, ast.Div()):
-            return spelling(folder)
-        case ast.Call(callee, [folder, _]) if body.dotted(callee) == "os.path.join":
-            return spelling(folder)
-    return None
+                    yield from ingredients(body, source, hops - 1)

@@ -1,13 +1,20 @@
 """Finds each acquisition of a module, and decides from its outcome whether and how it leaks."""
 
 import ast
+import math
 from collections import Counter
 from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
 from scopeguard._compiler.checks.leaks import fields
-from scopeguard._compiler.checks.leaks.failures import ROUTINE, is_fallback
+from scopeguard._compiler.checks.leaks.doubts import (
+    Doubt,
+    doubt_about_neglect,
+    doubt_about_resource,
+    ends_the_process,
+)
+from scopeguard._compiler.checks.leaks.failures import EXPECTED, ROUTINE, is_fallback
 from scopeguard._compiler.checks.leaks.locks import says_it_is_held, uses_of_lock
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
@@ -23,6 +30,7 @@ from scopeguard._compiler.checks.leaks.obligations import (
     start,
 )
 from scopeguard._compiler.checks.leaks.ownership import acquired_by, lock_taken_by, outcome_of
+from scopeguard._compiler.checks.leaks.paths import can_run
 from scopeguard._compiler.checks.leaks.sites import possible_acquisitions
 from scopeguard._compiler.checks.leaks.sure_calls import is_always_there
 from scopeguard._compiler.semantic.control import graph_in
@@ -52,6 +60,7 @@ class Leak(NamedTuple):
     body: Namespace
     obligation: Obligation
     outcome: Outcome
+    doubt: Doubt | None = None
 
 
 def find_leaks(module: Module) -> list[Leak]:
@@ -76,7 +85,8 @@ def _leaking_acquisitions(module: Module) -> Iterator[Leak]:
         steps[body] += len(graph_in(body).steps)
         if steps[body] <= _MOST_STEPS and not _is_meant_to_fail(body, call):
             leaks = (_verdict(body, each) for each in obligations)
-            if leak := next(filter(None, leaks), None):
+            leak = min(filter(None, leaks), key=lambda each: bool(each.doubt), default=None)
+            if leak and can_run(body, call):
                 yield leak
 
 
@@ -103,8 +113,8 @@ def _refills_a_standard_number(body: Namespace, call: ast.Call) -> bool:
         return False
     for node in ast.walk(body.node):
         match node:
-            case ast.Call(callee, [ast.Constant(0 | 1 | 2), *_]):
-                if body.dotted(callee) in ("os.close", "os.closerange", "os.dup2"):
+            case ast.Call(_, [ast.Constant(0 | 1 | 2), *_]):
+                if has_role(body, node, "frees_descriptor"):
                     return True
     return False
 
@@ -122,55 +132,90 @@ def _verdict(body: Namespace, obligation: Obligation) -> Leak | None:
     outcome = outcome_of(body, obligation)
     found = [*_losses(body, obligation, outcome), *_in_class(body, obligation, outcome)]
     if outcome.unawaited:
-        found.append((Leaking.UNAWAITED, outcome.unawaited))
+        found.append(_Found(Leaking.UNAWAITED, outcome.unawaited))
     if obligation.is_lock and _is_never_released(body, obligation):
-        found.append((Leaking.NEVER_ENDED, None))
+        found.append(_Found(Leaking.NEVER_ENDED, None))
     if not found:
         return None
-    order = list(Leaking)
-    leaking, place = min(found, key=lambda e: (order.index(e[0]), not e[1], e[1] and start(e[1])))
-    return Leak(leaking, place, body, obligation, outcome)
+    best = min(found, key=_preference)
+    doubt = best.doubt or doubt_about_resource(body, obligation)
+    if not doubt and best.leaking in (Leaking.NEVER_ENDED, Leaking.NEGLECTED_FIELD):
+        doubt = doubt_about_neglect(body, obligation, outcome)
+    return Leak(best.leaking, best.place, body, obligation, outcome, doubt)
 
 
-Found = tuple[Leaking, ast.AST | None]
+class _Found(NamedTuple):
+    leaking: Leaking
+    place: ast.AST | None
+    doubt: Doubt | None = None
 
 
-def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterator[Found]:
-    is_ever_settled = outcome.fate is not Fate.BORROWS
+def _preference(found: _Found) -> tuple[object, ...]:
+    line, column = start(found.place) if found.place else (math.inf, 0)
+    # Where no way out ends it, the last is the usual one.
+    position = (-line, column) if found.leaking is Leaking.NEVER_ENDED else (line, column)
+    return found.doubt is not None, list(Leaking).index(found.leaking), position
+
+
+def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterator[_Found]:
     for loss in outcome.losses:
-        holding, is_at_exit = loss.holding, loss.place is body.node
-        place = holding.way if is_at_exit else holding.way or loss.place
-        if holding.is_idle:
-            continue
-        if holding.cause == ROUTINE and not _minds_routine(obligation, outcome, holding.way):
-            continue
-        if obligation.is_lock and not is_at_exit and not isinstance(place, ast.Continue):
-            continue  # a semaphore may be taken many times
-        if obligation.is_lock and not holding.error and getattr(body.node, "name", "") in ENTERING:
-            continue  # it is held until `__exit__`
-        if _may_be_taken_over(body, obligation, outcome, holding, place):
-            continue
-        if is_at_exit and not obligation.is_lock and _is_still_kept(body, loss):
-            continue
-        if _is_retried_field(body, obligation, holding):
-            continue
-        is_replaced = not (is_within(obligation.call, loss.place) or type(loss.place) is ast.Delete)
-        if holding.error and not isinstance(place, ast.Raise):
-            if is_ever_settled and not _ends_the_process(body):
-                yield Leaking.ON_FAILURE, place
-        elif holding.holders and not is_at_exit and not is_ever_settled and is_replaced:
-            yield Leaking.OVERWRITTEN, loss.place
-        elif not (is_ever_settled or holding.error):
-            yield Leaking.NEVER_ENDED, holding.way if is_at_exit else loss.place
-        elif not is_ever_settled:
-            continue  # it may be meant to last until the process ends
-        elif is_at_exit or isinstance(place, (ast.Continue, ast.Break)):
-            is_jump = place is None or isinstance(place, ast.stmt)
-            yield Leaking.ON_A_WAY_OUT if is_jump else Leaking.ON_FAILURE, place
-        elif holding.has_failed and not isinstance(place, ast.stmt):
-            yield Leaking.ON_FAILURE, place
-        else:
-            yield Leaking.OVERWRITTEN, loss.place
+        if found := _fault_in(body, obligation, outcome, loss):
+            yield _with_culprit(body, found, loss.holding)
+
+
+def _with_culprit(body: Namespace, found: _Found, holding: Holding) -> _Found:
+    """Names the operation that failed, unless it is plain which way out that leads to."""
+    if holding.cause == EXPECTED:  # here the operation is the guess
+        return found._replace(doubt=Doubt.UNLIKELY if type(found.place) is ast.Call else None)
+    if not isinstance(holding.culprit, ast.expr):
+        return found
+    doubt = Doubt.UNLIKELY if holding.is_doubtful else None
+    if isinstance(found.place, ast.stmt) and found.leaking is Leaking.ON_A_WAY_OUT:
+        match body.module.index.parents.get(body.module.parent(found.place)):
+            case ast.Try([first, *_], [only]) if is_within(found.place, only):
+                if start(first) <= start(holding.culprit) < start(only):
+                    return found._replace(doubt=doubt)
+    return _Found(Leaking.ON_FAILURE, holding.culprit, doubt)
+
+
+def _fault_in(
+    body: Namespace, obligation: Obligation, outcome: Outcome, loss: Loss
+) -> _Found | None:
+    is_ever_settled = outcome.fate is not Fate.BORROWS
+    holding, is_at_exit = loss.holding, loss.place is body.node
+    place = holding.way if is_at_exit else holding.way or loss.place
+    if holding.is_idle:
+        return None
+    if holding.cause == ROUTINE and not _minds_routine(obligation, outcome, holding.way):
+        return None
+    if obligation.is_lock and not is_at_exit and not isinstance(place, ast.Continue):
+        return None  # a semaphore may be taken many times
+    if obligation.is_lock and not holding.error and getattr(body.node, "name", "") in ENTERING:
+        return None  # it is held until `__exit__`
+    if _may_be_taken_over(body, obligation, outcome, holding, place):
+        return None
+    if is_at_exit and not obligation.is_lock and _is_still_kept(body, loss):
+        return None
+    if _is_retried_field(body, obligation, holding):
+        return None
+    is_replaced = not (is_within(obligation.call, loss.place) or type(loss.place) is ast.Delete)
+    if holding.error and not isinstance(place, ast.Raise):
+        if is_ever_settled and not ends_the_process(body):
+            return _Found(Leaking.ON_FAILURE, place)
+    elif holding.holders and not is_at_exit and not is_ever_settled and is_replaced:
+        return _Found(Leaking.OVERWRITTEN, loss.place)
+    elif not (is_ever_settled or holding.error):
+        return _Found(Leaking.NEVER_ENDED, holding.way if is_at_exit else loss.place)
+    elif not is_ever_settled:
+        return None  # it may be meant to last until the process ends
+    elif is_at_exit or isinstance(place, (ast.Continue, ast.Break)):
+        is_jump = place is None or isinstance(place, ast.stmt)
+        return _Found(Leaking.ON_A_WAY_OUT if is_jump else Leaking.ON_FAILURE, place)
+    elif holding.has_failed and not isinstance(place, ast.stmt):
+        return _Found(Leaking.ON_FAILURE, place)
+    else:
+        return _Found(Leaking.OVERWRITTEN, loss.place)
+    return None
 
 
 def _may_be_taken_over(
@@ -197,13 +242,6 @@ def _is_retried_field(body: Namespace, obligation: Obligation, holding: Holding)
     return any(isinstance(e, ast.While) and type(e.test) is not ast.Constant for e in around)
 
 
-def _ends_the_process(body: Namespace) -> bool:
-    match getattr(body.node, "body", None):
-        case [*_, ast.Expr(ast.Call() as last)]:
-            return has_role(body, last, "never_returns")
-    return False
-
-
 def _minds_routine(obligation: Obligation, outcome: Outcome, way: ast.AST | None) -> bool:
     """A plain read or write seldom fails. That counts only where the leak would then last."""
     kind = obligation.handle.kind
@@ -222,7 +260,7 @@ def _is_still_kept(body: Namespace, loss: Loss) -> bool:
     return not (loss.holding.error and is_constructor and not body.outer.method("__del__"))
 
 
-def _in_class(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterator[Found]:
+def _in_class(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterator[_Found]:
     if len(outcome.fields) != 1 or obligation.is_lock:
         return
     (field,) = outcome.fields
@@ -231,14 +269,14 @@ def _in_class(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iter
         return
     for each in uses:
         if each.unawaited and len([other for other in uses if other.endings]) == 1:
-            yield Leaking.UNAWAITED, each.unawaited
+            yield _Found(Leaking.UNAWAITED, each.unawaited)
     if overwriting := fields.overwriting(body, outcome, uses):
-        yield Leaking.OVERWRITTEN, overwriting
+        yield _Found(Leaking.OVERWRITTEN, overwriting)
     is_elsewhere = outcome.endings or outcome.escapes or outcome.returns or outcome.sequels
     if is_elsewhere or not fields.is_neglected(uses, body.outer):
         return
     if not (fields.may_hold_nothing(body, field, obligation) or fields.is_global(body.outer)):
-        yield Leaking.NEGLECTED_FIELD, None
+        yield _Found(Leaking.NEGLECTED_FIELD, None)
 
 
 def _is_never_released(body: Namespace, obligation: Obligation) -> bool:

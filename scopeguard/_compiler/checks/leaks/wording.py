@@ -2,6 +2,7 @@
 
 import ast
 
+from scopeguard._compiler.checks.leaks.doubts import DOUBTFUL
 from scopeguard._compiler.checks.leaks.obligations import is_within
 from scopeguard._compiler.checks.leaks.verdicts import Leak, Leaking
 from scopeguard._compiler.library import Kind
@@ -21,16 +22,17 @@ def diagnostic(leak: Leak, fix: Fix | None) -> Diagnostic:
     where = module.location(leak.obligation.call)
     labelled = _labelled(leak)
     labels = (Label(labelled, label),) if labelled and label else ()
-    message = f"this {noun} {fault}"
-    return Diagnostic(
-        leak.leaking.value, "warning", where, message, remedy, labels, stops_import=False, fix=fix
-    )
+    code, message = leak.leaking.value, f"this {noun} {fault}"
+    if leak.doubt:
+        code, message = DOUBTFUL, f"{message}, but {leak.doubt.value}"
+    return Diagnostic(code, "warning", where, message, remedy, labels, stops_import=False, fix=fix)
 
 
 def _texts(leak: Leak, ended: str) -> tuple[str, str, str]:
     """The fault, the label on the way out, and the remedy."""
     place, how = leak.place, _how_to_end(leak)
     still = "still held" if leak.obligation.is_lock else f"not {ended}"
+    here = f"{still} here" if place else f"{still} when the function ends"
     match leak.leaking:
         case Leaking.UNAWAITED:
             fault = f"is never {ended}, because `{_quoted(place)}` is not awaited"
@@ -46,15 +48,15 @@ def _texts(leak: Leak, ended: str) -> tuple[str, str, str]:
                 remedy = "wrap it in `contextlib.closing(...)`"
                 return f"is never {ended}: its own `with` leaves it open", "", remedy
             if leak.obligation.handle.kind.collector_ends:
-                return "is left to the garbage collector", f"{still} here", how
-            return f"is never {ended}", f"{still} here", how
+                return "is left to the garbage collector", here, how
+            return f"is never {ended}", here, how
         case Leaking.OVERWRITTEN:
             fault = f"is overwritten before it is {ended}"
             return fault, "the last way to reach it is lost here", f"end it first, or {how}"
         case Leaking.ON_A_WAY_OUT:
             keyword = _KEYWORDS.get(type(place)) if place else None
             way = f"a `{keyword}`" if keyword else "one way to the end of the function"
-            return f"is not {ended} on {way}", f"{still} here", how
+            return f"is not {ended} on {way}", here, how
     if isinstance(place, ast.Yield):
         remedy = "put the `yield` in a `with` block, or in a `try` with a `finally`"
         return f"is not {ended} if the caller's block raises", "the exception arrives here", remedy

@@ -1,0 +1,83 @@
+"""Why a leak that the paths show may never happen. Such a finding is reported only on request."""
+
+import ast
+import re
+from enum import Enum
+
+from scopeguard._compiler.checks.leaks.obligations import (
+    Obligation,
+    Outcome,
+    last_name,
+    spelling,
+)
+from scopeguard._compiler.library import covers
+from scopeguard._compiler.semantic.namespaces import Namespace
+from scopeguard._compiler.semantic.summaries import summary
+from scopeguard._compiler.semantic.values import has_role, rows_of
+
+DOUBTFUL = "SG507"
+
+_STREAM_NAMES = re.compile(r"(?i)(^|[._])(f[hp]?|f(ile)?_?obj(ect)?|buf(fer)?|stream|.*io)$")
+_STREAM_METHODS = ("read", "seek", "tell", "getvalue", "close")
+
+
+class Doubt(Enum):
+    UNLIKELY = "that may not happen here"
+    BORROWED = "it may only read a stream that belongs to other code"
+    LASTING = "it may be meant to last as long as the process"
+    FINALIZED = "its `__del__` may do that"
+
+
+def doubt_about_resource(body: Namespace, obligation: Obligation) -> Doubt | None:
+    call = obligation.call
+    assert call is not None
+    wraps = any(row.trait == "stream" and covers(row.wraps, 0) for row in rows_of(body, call))
+    return Doubt.BORROWED if wraps and call.args and _seems_a_stream(body, call.args[0]) else None
+
+
+def _seems_a_stream(body: Namespace, value: ast.expr) -> bool:
+    given = [value, *(each for each, _ in body.sources(value))]
+    names = filter(None, (spelling(getattr(each, "func", each)) for each in given))
+    used = _attributes_used(body).get(spelling(value), ())
+    return any(map(_STREAM_NAMES.search, names)) or any(each in used for each in _STREAM_METHODS)
+
+
+def doubt_about_neglect(body: Namespace, obligation: Obligation, outcome: Outcome) -> Doubt | None:
+    """For a resource that nothing ends, which is how people write one that is meant to last."""
+    assert obligation.call is not None
+    if outcome.fields:
+        return _doubt_about_class(body.outer)
+    is_abandoned = ends_the_process(body) and "stream" not in obligation.handle.kind.traits
+    is_lock_file = not outcome.holders.isdisjoint(_locked_files(body))
+    return Doubt.LASTING if is_abandoned or is_lock_file else None
+
+
+def _doubt_about_class(cls: Namespace) -> Doubt | None:
+    if cls.method("__del__"):
+        return Doubt.FINALIZED
+    assert isinstance(cls.node, ast.ClassDef)
+    is_managed = any(last_name(each.value) != "ABCMeta" for each in cls.node.keywords)
+    return Doubt.LASTING if is_managed else None  # a metaclass often makes it a singleton
+
+
+def ends_the_process(body: Namespace) -> bool:
+    match getattr(body.node, "body", None):
+        case [*_, ast.Expr(ast.Call() as last)]:
+            return has_role(body, last, "never_returns")
+    return False
+
+
+@summary(frozenset())
+def _locked_files(body: Namespace) -> frozenset[str | None]:
+    calls = (each for each in ast.walk(body.node) if isinstance(each, ast.Call) and each.args)
+    locked = (each.args[0] for each in calls if has_role(body, each, "locks_file"))
+    return frozenset(spelling(part) for each in locked for part in ast.walk(each))
+
+
+@summary({})
+def _attributes_used(body: Namespace) -> dict[str | None, set[str]]:
+    found: dict[str | None, set[str]] = {}
+    for node in ast.walk(body.node):
+        if isinstance(node, ast.Attribute) and (name := spelling(node.value)):
+            found.setdefault(name, set()).add(node.attr)
+    return found
