@@ -139,6 +139,7 @@ class Kind:
     needs: Names = frozenset()  # methods that fail once it has ended; "*" for all but `valid`
     valid: Names = frozenset()
     failing: Names = frozenset()  # methods that raise in practice, though it is open
+    failing_on_arguments: Names = frozenset()  # those of them that do so mostly for a bad argument
     usual: Mapping[str, str] = field(default_factory=dict)  # what these members nearly always give
     guessed: bool = False  # `needs` is only likely, so a finding is a warning
     enters: KindName = ""  # what `as` binds, if that is not the value itself

@@ -4,6 +4,8 @@ import ast
 import re
 from enum import Enum
 
+from scopeguard._compiler.checks.leaks.likelihood import attributes_in
+from scopeguard._compiler.checks.leaks.locks import uses_of_lock
 from scopeguard._compiler.checks.leaks.obligations import (
     Obligation,
     Outcome,
@@ -17,7 +19,7 @@ from scopeguard._compiler.semantic.values import has_role, rows_of
 
 DOUBTFUL = "SG507"
 
-_STREAM_NAMES = re.compile(r"(?i)(^|[._])(f[hp]?|f(ile)?_?obj(ect)?|buf(fer)?|stream|.*io)$")
+_STREAM_NAMES = re.compile(r"(?i)(^|[._])(f[hp]?|f(ile)?_?obj(ect)?|buf(fer)?|stream|.*io|self)$")
 _STREAM_METHODS = ("read", "seek", "tell", "getvalue", "close")
 
 
@@ -25,12 +27,15 @@ class Doubt(Enum):
     UNLIKELY = "that may not happen here"
     BORROWED = "it may only read a stream that belongs to other code"
     LASTING = "it may be meant to last as long as the process"
+    HANDED_OVER = "another function may do that"
     FINALIZED = "its `__del__` may do that"
 
 
 def doubt_about_resource(body: Namespace, obligation: Obligation) -> Doubt | None:
     call = obligation.call
     assert call is not None
+    if obligation.is_lock:
+        return Doubt.HANDED_OVER if uses_of_lock(body, obligation).is_released_for_others else None
     wraps = any(row.trait == "stream" and covers(row.wraps, 0) for row in rows_of(body, call))
     return Doubt.BORROWED if wraps and call.args and _seems_a_stream(body, call.args[0]) else None
 
@@ -38,8 +43,9 @@ def doubt_about_resource(body: Namespace, obligation: Obligation) -> Doubt | Non
 def _seems_a_stream(body: Namespace, value: ast.expr) -> bool:
     given = [value, *(each for each, _ in body.sources(value))]
     names = filter(None, (spelling(getattr(each, "func", each)) for each in given))
-    used = _attributes_used(body).get(spelling(value), ())
-    return any(map(_STREAM_NAMES.search, names)) or any(each in used for each in _STREAM_METHODS)
+    uses = (each for name in _STREAM_METHODS for each in attributes_in(body).get(name, ()))
+    is_read = spelling(value) in {spelling(each.value) for each in uses} - {None}
+    return is_read or any(map(_STREAM_NAMES.search, names))
 
 
 def doubt_about_neglect(body: Namespace, obligation: Obligation, outcome: Outcome) -> Doubt | None:
@@ -72,12 +78,3 @@ def _locked_files(body: Namespace) -> frozenset[str | None]:
     calls = (each for each in ast.walk(body.node) if isinstance(each, ast.Call) and each.args)
     locked = (each.args[0] for each in calls if has_role(body, each, "locks_file"))
     return frozenset(spelling(part) for each in locked for part in ast.walk(each))
-
-
-@summary({})
-def _attributes_used(body: Namespace) -> dict[str | None, set[str]]:
-    found: dict[str | None, set[str]] = {}
-    for node in ast.walk(body.node):
-        if isinstance(node, ast.Attribute) and (name := spelling(node.value)):
-            found.setdefault(name, set()).add(node.attr)
-    return found

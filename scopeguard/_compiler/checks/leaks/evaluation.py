@@ -242,6 +242,13 @@ class Evaluation:
         keyed = handle.kind.attributes.get(f"[{index!s}]")
         return self._part(handle, keyed) if keyed else self.use(handle, "[]", node)
 
+    def _looked_up(self, whole: Handle, call: ast.Call) -> Handle | None:
+        """`response.get("Body")` is `response["Body"]`."""
+        match call:
+            case ast.Call(ast.Attribute(_, "get"), [ast.Constant(key), *_]):
+                return self._part(whole, whole.kind.attributes.get(f"[{key!s}]"))
+        return None
+
     def _part(self, whole: Handle, name: str | None) -> Handle | None:
         """To end a process's pipe, or a file's buffer, is all that the whole asks for."""
         if name is None or name == "data":
@@ -284,7 +291,7 @@ class Evaluation:
             if is_dropped and receiver.owns and callee.attr in receiver.kind.awaited_ends:
                 self._outcome.unawaited = call
                 raise self.end(call)
-            result = self.use(receiver, callee.attr, call)
+            result = self._looked_up(receiver, call) or self.use(receiver, callee.attr, call)
         elif on_self and self._held_fields():
             method = callee_of(self._namespace, callee)
             if method or not (_is_super_init(call) and has_only_known_bases(self.body.outer)):

@@ -87,7 +87,9 @@ def expected_lookup(
 def failure_of_method(body: Namespace, call: ast.Call, kind: Kind | None) -> Failure | None:
     if kind is None or last_name(call.func) not in kind.failing:
         return None
-    return Failure(call, ROUTINE if "stream" in kind.traits else UNNAMED, suspects_of(body, call))
+    is_about_arguments = last_name(call.func) in kind.failing_on_arguments
+    suspects = Suspects(checked=call.args) if is_about_arguments else suspects_of(body, call)
+    return Failure(call, ROUTINE if "stream" in kind.traits else UNNAMED, suspects)
 
 
 def raised_by(body: Namespace, statement: ast.Raise) -> str:

@@ -21,6 +21,9 @@ from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.summaries import summary
 from scopeguard._compiler.semantic.values import argument, has_role, kind_of, rows_of
 
+_SENDS = ("send", "sendall", "send_all")
+_RECEIVES = ("recv", "recv_into", "receive", "receive_some")
+
 
 class Suspects(NamedTuple):
     """A call fails only if one of its values is bad. Which would make that likely?"""
@@ -73,13 +76,24 @@ def is_likely(
     if suspects is None and name and name == body.dotted(acquisition.func):
         suspects = Suspects(paths=_operands(body, call))  # it has just worked once
     if suspects is None:
-        return not (_reads_shipped(body, call, acquisition, holders) or _stays_at_home(body, call))
-    paths = {spelling(each) for each in _parts(suspects.paths) if _is_given(body, each)}
+        return not (
+            _reads_shipped(body, call, acquisition, holders)
+            or _stays_at_home(body, call)
+            or _awaits_an_answer(body, call)
+            or _needs_no_database_file(call, acquisition)
+        )
     return (
-        any(_first_tries(body).get(each, start(call)) >= start(call) for each in paths)
+        any(_is_untried(body, call, each) for each in suspects.paths)
         or any(_is_given(body, each, fields=False) for each in _parts(suspects.checked))
         or any(_is_from(body, each, holders) for each in (*suspects.checked, *suspects.others))
     )
+
+
+def _is_untried(body: Namespace, call: ast.Call, path: ast.expr) -> bool:
+    """Whether a path is made from what the caller supplied, and none of that has been used."""
+    given = {spelling(each) for each in _parts([path]) if _is_given(body, each)}
+    tries = _first_tries(body)
+    return bool(given) and all(tries.get(each, start(call)) >= start(call) for each in given)
 
 
 def may_be_undecodable(read: ast.Call, acquisition: ast.Call, holders: Collection[str]) -> bool:
@@ -102,7 +116,8 @@ def _is_from(body: Namespace, value: ast.expr, holders: Collection[str]) -> bool
 def _is_given(body: Namespace, value: ast.expr, *, fields: bool = True) -> bool:
     """Whether it is just what the caller or the environment supplied."""
     if field := body.own_field(value):
-        return fields and all(each.home is not body for each in body.outer.fields.get(field, ()))
+        is_set_here = any(each.home is body for each in body.outer.fields.get(field, ()))
+        return fields and not (is_set_here or body.outer.method(field))
     return is_as_passed(body, getattr(value, "id", "")) or body.dotted(value) == "os.environ"
 
 
@@ -119,11 +134,38 @@ def _stays_at_home(body: Namespace, call: ast.Call) -> bool:
     """Whether it may ask for any free port, or connects to one that the function listens on."""
     match call:
         case ast.Call(ast.Attribute(_, "connect")):
-            asked = (each for each in ast.walk(body.node) if last_name(each) == "getsockname")
-            return any(start(each) < start(call) for each in asked)
+            return any(start(e) < start(call) for e in attributes_in(body).get("getsockname", ()))
         case ast.Call(_, [ast.Tuple([_, port])]):
             return any(getattr(each, "value", None) == 0 for each, _ in body.sources(port))
     return False
+
+
+def _awaits_an_answer(body: Namespace, call: ast.Call) -> bool:
+    """Whether it sends, and later receives. A request only fills a buffer: the answer fails."""
+    if not isinstance(call.func, ast.Attribute) or call.func.attr not in _SENDS:
+        return False
+    peer = spelling(call.func.value)
+    answers = (each for name in _RECEIVES for each in attributes_in(body).get(name, ()))
+    return any(spelling(each.value) == peer and start(each) > start(call) for each in answers)
+
+
+def _needs_no_database_file(call: ast.Call, acquisition: ast.Call) -> bool:
+    """Whether it runs fixed SQL on a database in memory, or sets an option of the connection."""
+    if not (call.args and (last_name(call.func) or "").startswith("execute")):
+        return False
+    texts = (each.value for each in ast.walk(call.args[0]) if isinstance(each, ast.Constant))
+    is_in_memory = getattr(argument(acquisition, 0, "database"), "value", "") == ":memory:"
+    is_fixed = len(call.args) == 1 and isinstance(call.args[0], ast.Constant)
+    return (is_in_memory and is_fixed) or str(next(texts, "")).lower().startswith("pragma")
+
+
+@summary({})
+def attributes_in(body: Namespace) -> dict[str, list[ast.Attribute]]:
+    found: dict[str, list[ast.Attribute]] = {}
+    for node in ast.walk(body.node):
+        if isinstance(node, ast.Attribute):
+            found.setdefault(node.attr, []).append(node)
+    return found
 
 
 @summary({})

@@ -204,6 +204,19 @@ def _owner_of(cls: Namespace, field: str, kind: Kind) -> Handle | None:
         awaited_ends=frozenset(n for n in ends if type(methods[n].node) is FUNCTIONS[1]),
         with_ends=bool(cls.method("__exit__") or cls.method("__aexit__")),
         starts_idle=kind.starts_idle,
-        discharges=frozenset({field, *unsure}),
+        discharges=frozenset({field, *_with_callers(methods, ends | unsure) - ends}),
     )
     return Handle(owner)
+
+
+def _with_callers(methods: dict[str, Namespace], names: frozenset[str]) -> set[str]:
+    """By name, since a base's method calls whichever override the object has."""
+    callers: dict[str | None, list[str]] = {}
+    for name, method in methods.items():
+        for node in ast.walk(method.node):
+            if isinstance(node, ast.Attribute):
+                callers.setdefault(method.own_field(node), []).append(name)
+    found = list(names)
+    for name in found:
+        found += set(callers.get(name, ())).difference(found)
+    return set(found)

@@ -32,7 +32,7 @@ from scopeguard._compiler.semantic.graph_steps import (
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
 from scopeguard._compiler.semantic.summaries import summary
-from scopeguard._compiler.syntax.statements import DEFINITIONS
+from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS
 
 State = frozenset[Holding]
 
@@ -88,14 +88,19 @@ class _Paths(Dataflow[State]):
         self._obligation = obligation
         self._callees = callees
         self._branches = Branches(body, obligation.call)
+        self._last_statement = body.node.body[-1] if isinstance(body.node, FUNCTIONS) else None
         # What each holding was left as by the latest step, which the solver may now interrupt.
         self._latest: dict[Holding, Holding] = {}
 
     def join(self, first: State, second: State) -> State:
-        """Of the paths that differ only in how they came here, the earliest stands for all."""
-        kept: dict[Holding, Holding] = {}
+        """Of the paths that differ only in how they came here, the earliest stands for all.
+
+        An early `return` does not stand for the usual way out, which is surer to be taken.
+        """
+        kept: dict[tuple[Holding, bool], Holding] = {}
         for each in sorted(first | second, key=_earliness):
-            kept.setdefault(each._replace(way=None, culprit=None), each)
+            is_early = isinstance(each.way, ast.Return) and each.way is not self._last_statement
+            kept.setdefault((each._replace(way=None, culprit=None), is_early), each)
         if len(kept) > _MOST_HOLDINGS:
             return first
         return frozenset(kept.values())

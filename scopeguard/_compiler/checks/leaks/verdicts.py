@@ -15,6 +15,7 @@ from scopeguard._compiler.checks.leaks.doubts import (
     ends_the_process,
 )
 from scopeguard._compiler.checks.leaks.failures import EXPECTED, ROUTINE, is_fallback
+from scopeguard._compiler.checks.leaks.far_fetched import is_far_fetched, is_foreseen
 from scopeguard._compiler.checks.leaks.locks import says_it_is_held, uses_of_lock
 from scopeguard._compiler.checks.leaks.obligations import (
     CONSTRUCTORS,
@@ -160,7 +161,14 @@ def _preference(found: _Found) -> tuple[object, ...]:
 def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterator[_Found]:
     for loss in outcome.losses:
         if found := _fault_in(body, obligation, outcome, loss):
-            yield _with_culprit(body, found, loss.holding)
+            found = _with_culprit(body, found, loss.holding)
+            is_every_way = found.leaking is Leaking.NEVER_ENDED
+            if not is_every_way and (
+                is_far_fetched(body, obligation, outcome, found.place)
+                or is_foreseen(body, outcome, loss.holding)
+            ):
+                found = found._replace(doubt=Doubt.UNLIKELY)
+            yield found
 
 
 def _with_culprit(body: Namespace, found: _Found, holding: Holding) -> _Found:
