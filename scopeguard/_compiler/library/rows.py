@@ -37,7 +37,9 @@ Role = Literal[
     "expects_failure",  # what it runs or encloses is meant to raise
     "fails",  # it raises in practice, and not only in principle
     "fails_on_arguments",  # and only for a bad path or value, so mostly for one from the caller
+    "fails_seldom",  # and so rarely that it counts only before a handover
     "tries_path",  # afterwards the function knows whether the path is good
+    "serves",  # a class that keeps what it opens is mostly a service, made once in a process
     "locks_file",  # until the file is closed, which may be meant to happen at exit
     "frees_descriptor",  # the number that is its first argument, for a new descriptor to take
     "parses",  # it fails too, if it is given text from outside
@@ -139,7 +141,7 @@ class Kind:
     needs: Names = frozenset()  # methods that fail once it has ended; "*" for all but `valid`
     valid: Names = frozenset()
     failing: Names = frozenset()  # methods that raise in practice, though it is open
-    failing_on_arguments: Names = frozenset()  # those of them that do so mostly for a bad argument
+    failing_seldom: Names = frozenset()  # those of them that count only before a handover
     usual: Mapping[str, str] = field(default_factory=dict)  # what these members nearly always give
     guessed: bool = False  # `needs` is only likely, so a finding is a warning
     enters: KindName = ""  # what `as` binds, if that is not the value itself

@@ -52,7 +52,8 @@ def doubt_about_neglect(body: Namespace, obligation: Obligation, outcome: Outcom
     """For a resource that nothing ends, which is how people write one that is meant to last."""
     assert obligation.call is not None
     if outcome.fields:
-        return _doubt_about_class(body.outer)
+        is_service = has_role(body, obligation.call, "serves")
+        return Doubt.LASTING if is_service else _doubt_about_class(body.outer)
     is_abandoned = ends_the_process(body) and "stream" not in obligation.handle.kind.traits
     is_lock_file = not outcome.holders.isdisjoint(_locked_files(body))
     return Doubt.LASTING if is_abandoned or is_lock_file else None

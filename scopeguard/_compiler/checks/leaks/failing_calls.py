@@ -45,7 +45,7 @@ def _library_failure(body: Namespace, call: ast.Call) -> Failure | None:
         if "parses" in row.roles and (text := next(texts, None)):
             return Failure(call, error, suspects_of_parsing(body, text))
         if "fails" in row.roles and not cannot_fail(body, call):
-            return Failure(call, error, suspects_of(body, call))
+            return Failure(call, error, suspects_of(body, call), "fails_seldom" in row.roles)
     if isinstance(call.func, ast.Attribute):
         return failure_of_method(body, call, kind_of(body, call.func.value))
     return None
@@ -80,7 +80,7 @@ def _failure_of_call(body: Namespace, call: ast.Call) -> Failure | None:
         return None  # a constructor that is given nothing has nothing to refuse
     raises = _own_raises(function)
     if external := next((each for each in raises if each.is_external), None):
-        return Failure(call, external.error)
+        return Failure(call, external.error, is_seldom=True)
     errors = []
     paths: list[ast.expr] = []
     checked: list[ast.expr] = []
@@ -90,7 +90,8 @@ def _failure_of_call(body: Namespace, call: ast.Call) -> Failure | None:
         if values or not each.deciders:
             errors.append(each.error)
         (paths if each.is_about_path else checked if each.deciders else others).extend(values)
-    return Failure(call, errors[0], Suspects(paths, checked, others)) if errors else None
+    suspects = Suspects(paths, checked, others)
+    return Failure(call, errors[0], suspects, is_seldom=True) if errors else None
 
 
 def _deciding_arguments(

@@ -31,6 +31,7 @@ class Failure(NamedTuple):
     operation: ast.AST
     error: str
     suspects: Suspects | None = None
+    is_seldom: bool = False
 
 
 def parts_run_now(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -87,9 +88,9 @@ def expected_lookup(
 def failure_of_method(body: Namespace, call: ast.Call, kind: Kind | None) -> Failure | None:
     if kind is None or last_name(call.func) not in kind.failing:
         return None
-    is_about_arguments = last_name(call.func) in kind.failing_on_arguments
-    suspects = Suspects(checked=call.args) if is_about_arguments else suspects_of(body, call)
-    return Failure(call, ROUTINE if "stream" in kind.traits else UNNAMED, suspects)
+    error = ROUTINE if "stream" in kind.traits else UNNAMED
+    is_seldom = last_name(call.func) in kind.failing_seldom
+    return Failure(call, error, suspects_of(body, call), is_seldom)
 
 
 def raised_by(body: Namespace, statement: ast.Raise) -> str:

@@ -2,7 +2,7 @@
 
 import ast
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple, Protocol
 
 from scopeguard._compiler.library import Kind
@@ -33,6 +33,14 @@ class Obligation(NamedTuple):
         return self.call is not None and self.holder is not None
 
 
+class Odds(IntEnum):
+    """That an operation which fails in practice does so just here. The best come first."""
+
+    GOOD = auto()
+    SLIM = auto()  # worth a finding only if the resource is to be returned or kept
+    DOUBTFUL = auto()
+
+
 class Holding(NamedTuple):
     """How an obligation stands on some of the paths that reach a step."""
 
@@ -44,7 +52,7 @@ class Holding(NamedTuple):
     is_idle: bool = False  # it has not connected or started yet, so nothing is lost with it
     way: ast.AST | None = None  # the jump, `raise` or failing operation that led here
     culprit: ast.AST | None = None  # the operation or `raise` that gave the `cause`
-    is_doubtful: bool = False  # that operation fails elsewhere, but perhaps not here
+    odds: Odds = Odds.GOOD  # of that operation
 
     @property
     def has_failed(self) -> bool:

@@ -14,6 +14,7 @@ from scopeguard._compiler.checks.leaks.obligations import (
     Holding,
     Loss,
     Obligation,
+    Odds,
     Outcome,
     is_within,
     spelling,
@@ -193,12 +194,12 @@ class _Paths(Dataflow[State]):
         if failure is None or failure.error in failures.IMPOSSIBLE:
             return None
         found = set()
-        is_doubtful = self._is_doubtful(failure, before)
+        odds = self._odds(failure, before)
         for each, left in held:
             way = failure.operation
             failed = left._replace(error=failure.error, cause=each.cause or failure.error)
             if not each.has_failed:
-                failed = failed._replace(culprit=way, is_doubtful=is_doubtful)
+                failed = failed._replace(culprit=way, odds=odds)
             if isinstance(way, ast.Raise):
                 is_again = way.exc is None and each.has_failed and each.way
                 found.add(failed._replace(way=each.way if is_again else way))
@@ -228,7 +229,7 @@ class _Paths(Dataflow[State]):
             if not works_given(self._body, each.operation, self._obligation, holders)
         ]
         if found:
-            found.sort(key=lambda each: self._is_doubtful(each, state))
+            found.sort(key=lambda each: self._odds(each, state))
             return min(found, key=lambda each: each.error == failures.ROUTINE)
         # The handlers of a `try` that was entered with the resource are meant for its calls.
         tries = self._tries_around(step.statement) - self._tries_around_acquisition
@@ -236,14 +237,17 @@ class _Paths(Dataflow[State]):
             return failures.Failure(calls[0], failures.EXPECTED)
         return failures.expected_lookup(self._body, parts, tries)
 
-    def _is_doubtful(self, failure: failures.Failure, state: State) -> bool:
+    def _odds(self, failure: failures.Failure, state: State) -> Odds:
         call, acquisition = failure.operation, self._obligation.call
         if not (isinstance(call, ast.Call) and acquisition) or self._obligation.is_lock:
-            return False  # a lock that stays held does too much harm to pass over
+            return Odds.GOOD  # a lock that stays held does too much harm to pass over
         holders = {name for each in state for name, _ in each.holders}
         if failure.error == failures.ROUTINE:
-            return not may_be_undecodable(call, acquisition, holders)
-        return not is_likely(self._body, call, failure.suspects, acquisition, holders)
+            return Odds.GOOD if may_be_undecodable(call, acquisition, holders) else Odds.DOUBTFUL
+        if not is_likely(self._body, call, failure.suspects, acquisition, holders):
+            return Odds.DOUBTFUL
+        is_parsed = failure.suspects and any(spelling(each) in holders for each in call.args)
+        return Odds.SLIM if failure.is_seldom and not is_parsed else Odds.GOOD
 
     def _tries_around(self, node: ast.AST) -> set[ast.Try]:
         around = self._body.module.ancestors(node)

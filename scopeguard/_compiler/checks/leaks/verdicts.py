@@ -25,6 +25,7 @@ from scopeguard._compiler.checks.leaks.obligations import (
     Holding,
     Loss,
     Obligation,
+    Odds,
     Outcome,
     is_within,
     last_name,
@@ -161,7 +162,7 @@ def _preference(found: _Found) -> tuple[object, ...]:
 def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterator[_Found]:
     for loss in outcome.losses:
         if found := _fault_in(body, obligation, outcome, loss):
-            found = _with_culprit(body, found, loss.holding)
+            found = _with_culprit(body, obligation, outcome, found, loss.holding)
             is_every_way = found.leaking is Leaking.NEVER_ENDED
             if not is_every_way and (
                 is_far_fetched(body, obligation, outcome, found.place)
@@ -171,13 +172,18 @@ def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterat
             yield found
 
 
-def _with_culprit(body: Namespace, found: _Found, holding: Holding) -> _Found:
+def _with_culprit(
+    body: Namespace, obligation: Obligation, outcome: Outcome, found: _Found, holding: Holding
+) -> _Found:
     """Names the operation that failed, unless it is plain which way out that leads to."""
     if holding.cause == EXPECTED:  # here the operation is the guess
-        return found._replace(doubt=Doubt.UNLIKELY if type(found.place) is ast.Call else None)
+        is_grave = obligation.is_lock and not isinstance(found.place, ast.Call)
+        is_sure = found.leaking is Leaking.NEVER_ENDED
+        return found._replace(doubt=None if is_grave or is_sure else Doubt.UNLIKELY)
     if not isinstance(holding.culprit, ast.expr):
         return found
-    doubt = Doubt.UNLIKELY if holding.is_doubtful else None
+    least = Odds.SLIM if outcome.returns or outcome.fields else Odds.GOOD
+    doubt = Doubt.UNLIKELY if holding.odds > least else None
     if isinstance(found.place, ast.stmt) and found.leaking is Leaking.ON_A_WAY_OUT:
         match body.module.index.parents.get(body.module.parent(found.place)):
             case ast.Try([first, *_], [only]) if is_within(found.place, only):
