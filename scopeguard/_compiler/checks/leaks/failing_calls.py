@@ -45,7 +45,8 @@ def _library_failure(body: Namespace, call: ast.Call) -> Failure | None:
         if "parses" in row.roles and (text := next(texts, None)):
             return Failure(call, error, suspects_of_parsing(body, text))
         if "fails" in row.roles and not cannot_fail(body, call):
-            return Failure(call, error, suspects_of(body, call), "fails_seldom" in row.roles)
+            suspects = suspects_of(body, call)
+            return Failure(call, error, suspects, bool(suspects) or "fails_seldom" in row.roles)
     if isinstance(call.func, ast.Attribute):
         return failure_of_method(body, call, kind_of(body, call.func.value))
     return None
@@ -137,9 +138,9 @@ def _own_raises(function: Namespace) -> tuple[_Raise, ...]:
             for failure in filter(None, (_library_failure(function, each) for each in made)):
                 if failure.error == ROUTINE:
                     continue
-                if failure.suspects is None:
+                if failure.suspects is None and not failure.is_seldom:
                     return (_Raise(UNNAMED, None, is_external=True),)
-                paths, texts, _ = failure.suspects
+                paths, texts, _ = failure.suspects or Suspects()
                 inputs = frozenset().union(*(inputs_of(function, e) for e in (*paths, *texts)))
                 found.append(_Raise(UNNAMED, inputs, is_about_path=bool(paths)))
     return tuple(found)

@@ -58,7 +58,14 @@ def follow(body: Namespace, obligation: Obligation, callees: Callees) -> Outcome
 
 def can_run(body: Namespace, call: ast.Call) -> bool:
     """False after a `raise` or an exit, and under `if 0:`."""
-    return _step_of(body, call) in _reachable(body)
+    return _step_of(body, call) in _reachable(body) and _is_defined(body)
+
+
+def _is_defined(body: Namespace) -> bool:
+    if not isinstance(body.node, DEFINITIONS):
+        return True
+    steps = graph_in(body.outer).steps_of(body.node)
+    return not _reachable(body.outer).isdisjoint(steps) and _is_defined(body.outer)
 
 
 @summary(frozenset())

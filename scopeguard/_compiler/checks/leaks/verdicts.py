@@ -182,7 +182,7 @@ def _with_culprit(
         return found._replace(doubt=None if is_grave or is_sure else Doubt.UNLIKELY)
     if not isinstance(holding.culprit, ast.expr):
         return found
-    least = Odds.SLIM if outcome.returns or outcome.fields else Odds.GOOD
+    least = Odds.SLIM if _is_handed_over(body, outcome) else Odds.GOOD
     doubt = Doubt.UNLIKELY if holding.odds > least else None
     if isinstance(found.place, ast.stmt) and found.leaking is Leaking.ON_A_WAY_OUT:
         match body.module.index.parents.get(body.module.parent(found.place)):
@@ -190,6 +190,14 @@ def _with_culprit(
                 if start(first) <= start(holding.culprit) < start(only):
                     return found._replace(doubt=doubt)
     return _Found(Leaking.ON_FAILURE, holding.culprit, doubt)
+
+
+def _is_handed_over(body: Namespace, outcome: Outcome) -> bool:
+    """Whether it is kept in a field or returned, perhaps inside a tuple or a new object."""
+    passings = (*outcome.sequels, *outcome.escapes)
+    statements = (body.module.index.parents.get(each) for each in passings)
+    is_inside_result = not outcome.endings and any(type(e) is ast.Return for e in statements)
+    return bool(outcome.returns or outcome.fields) or is_inside_result
 
 
 def _fault_in(
