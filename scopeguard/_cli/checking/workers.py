@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scopeguard._cli.checking.findings import CheckedFile
 from scopeguard._cli.console import with_progress
-from scopeguard._compiler.collector import collector_held_back
+from scopeguard._compiler.collector import collector_held_back, make_all_objects_old
 from scopeguard._compiler.session import Session
 
 Task = Callable[[Path, Session], CheckedFile]
@@ -19,7 +19,8 @@ Task = Callable[[Path, Session], CheckedFile]
 _BYTES_FOR_A_WORKER = 500_000
 # A worker takes neighbouring files, which import the same modules. Several turns even out the load.
 _TURNS = 16
-_COLLECT_AFTER = 1_000_000  # allocations; nobody waits on one file, so a long pause does no harm
+# Objects, of about 100 bytes each. Nobody waits on one file, so a long pause does no harm.
+_COLLECT_AFTER = 5_000_000
 
 _session: Session  # a worker's own
 
@@ -33,7 +34,9 @@ def check_all(
     with collector_held_back(_COLLECT_AFTER), contextlib.ExitStack() as stack:
         results = _in_workers(files, task, new_session, jobs, stack) if jobs > 1 else None
         results = results or (task(file, session) for file in files)
-        return [next(results) for _ in with_progress(files)]
+        checked = [next(results) for _ in with_progress(files)]
+        make_all_objects_old()
+        return checked
 
 
 def _in_workers(

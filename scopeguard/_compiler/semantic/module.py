@@ -115,8 +115,9 @@ class Module:
         grandchild, child = node, node
         for parent in self.ancestors(node):
             if isinstance(child, ast.stmt):
-                return self._places[child][0]
-            if isinstance(parent, ast.Lambda):
+                if isinstance(parent, DEFINITIONS):
+                    return self.scopes[parent]
+            elif isinstance(parent, ast.Lambda):
                 if child is parent.body:
                     return self._scope_inside(parent)
             elif isinstance(parent, COMPREHENSIONS) and grandchild is not parent.generators[0].iter:

@@ -1,0 +1,30 @@
+"""`check` spares the garbage collector a walk over its trees, and loses no garbage by that."""
+
+import gc
+import weakref
+
+from scopeguard._compiler.collector import collector_held_back, make_all_objects_old
+
+
+class Cycle:
+    def __init__(self):
+        self.itself = self
+
+
+def test_garbage_that_was_made_old_waits_for_a_full_collection():
+    with collector_held_back():
+        garbage = weakref.ref(Cycle())
+        make_all_objects_old()
+        gc.collect(1)
+        assert garbage() is not None
+    gc.collect()
+    assert garbage() is None
+
+
+def test_what_the_program_froze_stays_frozen():
+    gc.freeze()
+    try:
+        make_all_objects_old()
+        assert gc.get_freeze_count()
+    finally:
+        gc.unfreeze()
