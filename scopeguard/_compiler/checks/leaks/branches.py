@@ -7,10 +7,16 @@ arms of such a test would report paths that never run.
 import ast
 from functools import cached_property
 
-from scopeguard._compiler.checks.leaks.obligations import Handle, is_within, spelling, start
+from scopeguard._compiler.checks.leaks.obligations import (
+    Handle,
+    is_as_passed,
+    is_within,
+    spelling,
+    start,
+)
 from scopeguard._compiler.semantic.graph import Edge, EdgeKind, Step
 from scopeguard._compiler.semantic.namespaces import Namespace
-from scopeguard._compiler.syntax.statements import is_none, own_statements
+from scopeguard._compiler.syntax.statements import LOOPS, is_none, own_statements
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _CHOICES = (ast.If, ast.IfExp, ast.BoolOp, ast.Match, ast.For, ast.While, ast.Try)
@@ -67,10 +73,29 @@ class Branches:
         return self._as_at_acquisition(test)
 
     def _as_at_acquisition(self, test: ast.expr) -> bool | None:
-        """The answer to `x == constant`, where the resource is acquired for one value of `x`."""
+        """The answer to a test that the way to the acquisition has already decided."""
         if (asked := _equality(test)) and asked[0] in self._known_values:
             return self._known_values[asked[0]] == asked[1]
+        if self._known_answers and self._acquisition and start(test) > start(self._acquisition):
+            return self._known_answers.get(ast.dump(test))
         return None
+
+    @cached_property
+    def _known_answers(self) -> dict[str, bool]:
+        """For the tests that led to the acquisition, and that read only unchanging variables."""
+        found = {}
+        if not any(isinstance(each, LOOPS) for each in self._choices):
+            for choice in self._choices:
+                if isinstance(choice, ast.If) and self._is_steady(choice.test):
+                    is_true = is_within(self._acquisition, choice.body[0], choice.body[-1])
+                    found[ast.dump(choice.test)] = is_true
+        return found
+
+    def _is_steady(self, test: ast.expr) -> bool:
+        match test:
+            case ast.Compare(ast.Name(name), [_], [ast.Constant()]) | ast.Name(name):
+                return is_as_passed(self._body, name)
+        return False
 
     @cached_property
     def _known_values(self) -> dict[str, object]:

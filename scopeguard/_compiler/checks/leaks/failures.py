@@ -13,6 +13,7 @@ from scopeguard._compiler.checks.leaks.likelihood import (
     suspects_of,
 )
 from scopeguard._compiler.checks.leaks.obligations import is_as_passed, last_name
+from scopeguard._compiler.checks.leaks.versions import is_only_for_python_2
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.values import has_role, types_of
@@ -67,9 +68,10 @@ def is_for_calls(body: Namespace, statement: ast.Try) -> bool:
 
 
 def is_fallback(body: Namespace, node: ast.AST) -> bool:
-    """Whether it runs only where the first attempt proves to be for another version of Python."""
+    """Whether it runs only on another version of Python, by a test or after a first attempt."""
     around = (each for each in body.module.ancestors(node) if isinstance(each, ast.ExceptHandler))
-    return any({*_caught_by(body, each)} <= {TypeError, NameError} for each in around)
+    is_second_attempt = any({*_caught_by(body, each)} <= {TypeError, NameError} for each in around)
+    return is_second_attempt or is_only_for_python_2(body.module, node)
 
 
 def expected_lookup(

@@ -14,8 +14,7 @@ from scopeguard._compiler.checks.leaks.obligations import (
     start,
 )
 from scopeguard._compiler.semantic.namespaces import Namespace
-
-_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+from scopeguard._compiler.syntax.statements import LOOPS
 
 
 def is_far_fetched(
@@ -71,7 +70,7 @@ def _is_for_what_was_passed(body: Namespace, test: ast.expr, outcome: Outcome) -
 
 def _is_retried(acquiring: list[ast.AST]) -> bool:
     """A loop around a `try` mostly goes round again only if the acquisition failed."""
-    inside = takewhile(lambda each: not isinstance(each, _LOOPS), acquiring)
+    inside = takewhile(lambda each: not isinstance(each, LOOPS), acquiring)
     return any(isinstance(each, ast.Try) and each.handlers for each in inside)
 
 
@@ -91,7 +90,7 @@ def _needs_an_empty_loop(
     """Whether each round of an earlier loop would have ended it."""
     for ending in outcome.endings:
         apart = (each for each in _around(body, ending) if each not in shared)
-        choices = [each for each in apart if isinstance(each, (ast.If, *_LOOPS))]
+        choices = [each for each in apart if isinstance(each, (ast.If, *LOOPS))]
         is_earlier = way is None or start(ending) < start(way)
         if is_earlier and choices and all(_is_in_rounds(ending, each) for each in choices):
             return True
@@ -99,4 +98,4 @@ def _needs_an_empty_loop(
 
 
 def _is_in_rounds(node: ast.AST, loop: ast.AST) -> bool:
-    return isinstance(loop, _LOOPS) and is_within(node, loop.body[0], loop.body[-1])
+    return isinstance(loop, LOOPS) and is_within(node, loop.body[0], loop.body[-1])

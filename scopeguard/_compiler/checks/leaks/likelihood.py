@@ -98,7 +98,8 @@ def _is_untried(body: Namespace, call: ast.Call, path: ast.expr) -> bool:
 
 def may_be_undecodable(read: ast.Call, acquisition: ast.Call, holders: Collection[str]) -> bool:
     """Whether a plain read takes text from the resource. Bytes fail only with their device."""
-    mode = getattr(argument(acquisition, 1, "mode"), "value", "")
+    given = argument(acquisition, 1, "mode") or argument(acquisition, 0, "mode")  # `Path.open`'s
+    mode = given.value if isinstance(given, ast.Constant) else ""
     return spelling(getattr(read.func, "value", read)) in holders and "b" not in str(mode)
 
 

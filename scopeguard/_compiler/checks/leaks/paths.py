@@ -33,7 +33,8 @@ from scopeguard._compiler.semantic.graph_steps import (
 from scopeguard._compiler.semantic.namespaces import Namespace
 from scopeguard._compiler.semantic.solver import Dataflow, solve_forwards
 from scopeguard._compiler.semantic.summaries import summary
-from scopeguard._compiler.syntax.statements import DEFINITIONS, FUNCTIONS
+from scopeguard._compiler.semantic.values import rows_of
+from scopeguard._compiler.syntax.statements import DEFINITIONS
 
 State = frozenset[Holding]
 
@@ -96,19 +97,18 @@ class _Paths(Dataflow[State]):
         self._obligation = obligation
         self._callees = callees
         self._branches = Branches(body, obligation.call)
-        self._last_statement = body.node.body[-1] if isinstance(body.node, FUNCTIONS) else None
         # What each holding was left as by the latest step, which the solver may now interrupt.
         self._latest: dict[Holding, Holding] = {}
 
     def join(self, first: State, second: State) -> State:
         """Of the paths that differ only in how they came here, the earliest stands for all.
 
-        An early `return` does not stand for the usual way out, which is surer to be taken.
+        Each `return` stands for itself, since the last is the one most surely taken.
         """
-        kept: dict[tuple[Holding, bool], Holding] = {}
+        kept: dict[Holding, Holding] = {}
         for each in sorted(first | second, key=_earliness):
-            is_early = isinstance(each.way, ast.Return) and each.way is not self._last_statement
-            kept.setdefault((each._replace(way=None, culprit=None), is_early), each)
+            way = each.way if isinstance(each.way, ast.Return) else None
+            kept.setdefault(each._replace(way=way, culprit=None), each)
         if len(kept) > _MOST_HOLDINGS:
             return first
         return frozenset(kept.values())
@@ -246,15 +246,18 @@ class _Paths(Dataflow[State]):
 
     def _odds(self, failure: failures.Failure, state: State) -> Odds:
         call, acquisition = failure.operation, self._obligation.call
-        if not (isinstance(call, ast.Call) and acquisition) or self._obligation.is_lock:
-            return Odds.GOOD  # a lock that stays held does too much harm to pass over
+        if not (isinstance(call, ast.Call) and acquisition):
+            return Odds.GOOD
+        is_lock = self._obligation.is_lock  # one that stays held does too much harm to pass over
+        if is_lock and (rows_of(self._body, call) or not failure.suspects):
+            return Odds.GOOD
         holders = {name for each in state for name, _ in each.holders}
         if failure.error == failures.ROUTINE:
             return Odds.GOOD if may_be_undecodable(call, acquisition, holders) else Odds.DOUBTFUL
         if not is_likely(self._body, call, failure.suspects, acquisition, holders):
             return Odds.DOUBTFUL
         is_parsed = failure.suspects and any(spelling(each) in holders for each in call.args)
-        return Odds.SLIM if failure.is_seldom and not is_parsed else Odds.GOOD
+        return Odds.SLIM if failure.is_seldom and not (is_parsed or is_lock) else Odds.GOOD
 
     def _tries_around(self, node: ast.AST) -> set[ast.Try]:
         around = self._body.module.ancestors(node)

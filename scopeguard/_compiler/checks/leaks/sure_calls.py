@@ -17,7 +17,15 @@ def cannot_fail(body: Namespace, call: ast.Call) -> bool:
     kind = kind_of(body, call.args[0]) if call.args else None
     is_descriptor = kind is not None and "descriptor" in kind.traits
     only_wraps = is_descriptor and any(row.owns for row in rows_of(body, call))
-    return only_wraps or is_always_there(body, call) or _opens_a_sure_path(body, call)
+    is_sure = _opens_a_sure_path(body, call) or _only_starts_python(body, call)
+    return only_wraps or is_sure or is_always_there(body, call)
+
+
+def _only_starts_python(body: Namespace, call: ast.Call) -> bool:
+    match call.args:
+        case [ast.List([program, *_]), *_] if has_role(body, call, "fails_seldom"):
+            return body.dotted(program) == "sys.executable"
+    return False
 
 
 def is_always_there(body: Namespace, call: ast.Call) -> bool:

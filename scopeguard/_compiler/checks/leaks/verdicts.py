@@ -169,6 +169,8 @@ def _losses(body: Namespace, obligation: Obligation, outcome: Outcome) -> Iterat
                 or is_foreseen(body, outcome, loss.holding)
             ):
                 found = found._replace(doubt=Doubt.UNLIKELY)
+            elif found.leaking is Leaking.OVERWRITTEN and loss.holding.loan:
+                found = found._replace(doubt=Doubt.HANDED_OVER)
             yield found
 
 
