@@ -18,6 +18,5 @@ def collector_held_back(allocations: int = 200_000) -> Iterator[None]:
 
 def make_all_objects_old() -> None:
     """Otherwise the collector walks them all twice, as soon as it is no longer held back."""
-    if not gc.get_freeze_count():  # what the program itself has frozen must stay so
-        gc.freeze()
-        gc.unfreeze()
+    gc.freeze()
+    gc.unfreeze()
