@@ -1,7 +1,7 @@
-"""How many of 100 random findings are real, for us and for ruff's SIM115 and pylint's R1732.
+"""How many random findings are real, for us and for ruff's SIM115 and pylint's R1732.
 
-The sample is the 100 findings whose places hash lowest, so a change to the checker changes few of
-them. A sampled finding with no label in `leaks_data/` is printed, and fails the run.
+A sample is the findings whose places hash lowest, so a change to the checker changes few of them.
+A sampled finding with no label in `leaks_data/` is printed, and fails the run.
 """
 
 import argparse
@@ -12,12 +12,14 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from scopeguard._compiler.checks.leaks.doubts import DOUBTFUL
 from tests.evidence.leaks_corpus import CACHE, DATA, leaks_in, packages
 
-SAMPLE_SIZE = 100
 # Pylint is slow, so it gets a random choice of the files with one of its calls outside a `with`.
 PYLINT_FILES = 120
 _PYLINT_CALLS = re.compile(
@@ -37,10 +39,11 @@ class Finding(NamedTuple):
         return f"{self.package} {self.file}:{self.line}"
 
 
-def ours(chosen):
+def ours(chosen, *, doubtful=False):
     for package in chosen:
-        for file, each in leaks_in(package.unpacked(), package.files()):
-            yield file, each.location.line, each.code
+        for file, each in leaks_in(package.unpacked(), package.files(), doubtful=doubtful):
+            if (each.code == DOUBTFUL) == doubtful:
+                yield file, each.location.line, each.code
 
 
 def ruff(chosen):
@@ -66,22 +69,31 @@ def _json_from(tool, options, files):
     return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
 
 
-TOOLS = {"scopeguard": ours, "ruff": ruff, "pylint": pylint}
-# The part of the corpus from which each tool's labelled sample was drawn.
-PARTS = {"scopeguard": "unseen", "ruff": "compared", "pylint": "compared"}
+class Tool(NamedTuple):
+    run: Callable
+    part: str  # of the corpus, from which its labelled samples were drawn
+    sample_sizes: tuple[int, ...]
+
+
+TOOLS = {
+    "scopeguard": Tool(ours, "unseen", (100, 300)),
+    DOUBTFUL: Tool(partial(ours, doubtful=True), "unseen", (60,)),
+    "ruff": Tool(ruff, "compared", (100,)),
+    "pylint": Tool(pylint, "compared", (100,)),
+}
 
 
 def findings(tool, part):
-    chosen = packages(part or PARTS[tool])
+    chosen = packages(part or TOOLS[tool].part)
     by_folder = {package.unpacked().name: package for package in chosen}
-    for file, line, code in TOOLS[tool](chosen):
+    for file, line, code in TOOLS[tool].run(chosen):
         folder, *rest = Path(file).relative_to(CACHE / "corpus").parts
         yield Finding(str(by_folder[folder]), "/".join(rest), line, code)
 
 
-def sampled(found):
+def sampled(found, size):
     by_place = {each.place: each for each in found}
-    return [by_place[place] for place in sorted(by_place, key=_hashed)[:SAMPLE_SIZE]]
+    return [by_place[place] for place in sorted(by_place, key=_hashed)[:size]]
 
 
 def _hashed(text):
@@ -94,9 +106,9 @@ def labels():
         return {row["place"]: row["label"] for row in rows}
 
 
-def report(tool, found):
+def report(tool, found, size):
     """Prints a row of the table, and says whether every sampled finding has a label."""
-    sample, known = sampled(found), labels()
+    sample, known = sampled(found, size), labels()
     real = Counter(each.code for each in sample if known.get(each.place) == "real")
     codes = sorted(Counter(each.code for each in sample).items())
     by_code = ", ".join(f"{code} {real[code]} of {count}" for code, count in codes)
@@ -113,7 +125,10 @@ def main():
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     arguments = parser.parse_args()
     print("| Tool | Findings | Real, in the sample | By code |\n|---|--:|--:|---|")
-    rows = [report(each, list(findings(each, arguments.part))) for each in arguments.tools]
+    rows = []
+    for tool in arguments.tools:
+        found = list(findings(tool, arguments.part))
+        rows += [report(tool, found, size) for size in TOOLS[tool].sample_sizes]
     return not all(rows)
 
 
