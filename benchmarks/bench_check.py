@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Ratio, best_times
+from scopeguard._compiler.collector import collector_held_back, make_all_objects_old
 from scopeguard._compiler.session import Session
 from scopeguard._compiler.syntax.source import Source
 from scopeguard._settings import Settings
@@ -92,4 +93,10 @@ def _seconds(program: str, files: list[str]) -> float:
 def _checking(step: str, steps: int):
     head = "import csv\ndef load(path, kept, total):\n    with open(path) as f:\n        pass\n"
     text = head + "".join(step.format(n=n) for n in range(steps))
-    return lambda: Session(Settings()).check(Source(text))
+
+    def check() -> None:
+        with collector_held_back():  # as the command does
+            Session(Settings()).check(Source(text))
+            make_all_objects_old()
+
+    return check
