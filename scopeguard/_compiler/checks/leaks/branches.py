@@ -9,6 +9,7 @@ from functools import cached_property
 
 from scopeguard._compiler.checks.leaks.obligations import (
     Handle,
+    enclosing,
     is_as_passed,
     is_within,
     spelling,
@@ -183,13 +184,8 @@ class Branches:
 
     @cached_property
     def _choices(self) -> list[ast.AST]:
-        found: list[ast.AST] = []
-        for node in self._body.module.ancestors(self._acquisition or self._body.node):
-            if node is self._body.node:
-                break
-            if isinstance(node, _CHOICES):
-                found.append(node)
-        return found
+        around = enclosing(self._body, self._acquisition)
+        return [each for each in around if isinstance(each, _CHOICES)]
 
     def _spelled_in(self, choice: ast.AST, *fields: str) -> set[str]:
         """The variables in these parts of a construct, and of the statements inside it."""

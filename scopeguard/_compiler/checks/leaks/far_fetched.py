@@ -8,6 +8,7 @@ from scopeguard._compiler.checks.leaks.obligations import (
     Holding,
     Obligation,
     Outcome,
+    enclosing,
     is_parameter,
     is_within,
     spelling,
@@ -22,7 +23,7 @@ def is_far_fetched(
 ) -> bool:
     """For a way out that loses a resource which other ways end. None is the end of the body."""
     assert obligation.call is not None
-    acquiring, leaving = _around(body, obligation.call), _around(body, way)
+    acquiring, leaving = enclosing(body, obligation.call), enclosing(body, way)
     guards, tests = _tests_only_in(acquiring, leaving), _tests_only_in(leaving, acquiring)
     is_next_round = way is obligation.call or way in acquiring
     return (
@@ -41,16 +42,10 @@ def is_foreseen(body: Namespace, outcome: Outcome, holding: Holding) -> bool:
     """Whether a handler around the failing call ends it. We cannot tell which handler would run."""
     if holding.cause != UNNAMED or not isinstance(call := holding.culprit, ast.Call):
         return False
-    tries = (each for each in _around(body, call) if isinstance(each, ast.Try))
+    tries = (each for each in enclosing(body, call) if isinstance(each, ast.Try))
     guarding = (each for each in tries if is_within(call, each.body[0], each.body[-1]))
     handlers = [handler for each in guarding for handler in each.handlers]
     return any(is_within(ending, each) for ending in outcome.endings for each in handlers)
-
-
-def _around(body: Namespace, node: ast.AST | None) -> list[ast.AST]:
-    """What encloses a node in its function, innermost first."""
-    outwards = body.module.ancestors(node) if node in body.module.index.parents else ()
-    return list(takewhile(lambda each: each is not body.node, outwards))
 
 
 def _tests_only_in(these: list[ast.AST], others: list[ast.AST]) -> list[ast.expr]:
@@ -89,7 +84,7 @@ def _needs_an_empty_loop(
 ) -> bool:
     """Whether each round of an earlier loop would have ended it."""
     for ending in outcome.endings:
-        apart = (each for each in _around(body, ending) if each not in shared)
+        apart = (each for each in enclosing(body, ending) if each not in shared)
         choices = [each for each in apart if isinstance(each, (ast.If, *LOOPS))]
         is_earlier = way is None or start(ending) < start(way)
         if is_earlier and choices and all(_is_in_rounds(ending, each) for each in choices):

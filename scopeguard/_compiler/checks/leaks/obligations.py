@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
+from itertools import takewhile
 from typing import Any, NamedTuple, Protocol
 
 from scopeguard._compiler.library import Kind
@@ -138,6 +139,12 @@ def is_parameter(function: Namespace, name: str) -> bool:
 
 def is_as_passed(function: Namespace, name: str) -> bool:
     return is_parameter(function, name) and len(function.scope.bindings[name]) == 1
+
+
+def enclosing(body: Namespace, node: ast.AST | None) -> list[ast.AST]:
+    """What encloses a node in its function, innermost first."""
+    outwards = body.module.ancestors(node) if node in body.module.index.parents else ()
+    return list(takewhile(lambda each: each is not body.node, outwards))
 
 
 def start(node: Any) -> tuple[int, int]:
