@@ -17,6 +17,7 @@ from scopeguard._compiler.syntax.statements import (
     DEFINITIONS,
     FUNCTIONS,
     LOOPS,
+    own_statements,
     suites,
 )
 
@@ -126,19 +127,13 @@ class Module:
         return self.scopes[self.tree]
 
     @cached_property
-    def _places(self) -> dict[ast.stmt, tuple[Scope, bool]]:
-        """The scope of each statement, and whether it is in the body of one of its loops."""
-        places = {}
-        pending = [(suites(node)[0], scope, False) for node, scope in self.scopes.items()]
-        for suite, scope, in_loop in pending:
-            for statement in suite:
-                places[statement] = (scope, in_loop)
-                if not isinstance(statement, DEFINITIONS):
-                    body = statement.body if isinstance(statement, LOOPS) else None
-                    pending += (
-                        (each, scope, in_loop or each is body) for each in suites(statement)
-                    )
-        return places
+    def _looping(self) -> set[ast.stmt]:
+        """The statements in the body of a loop of their own scope."""
+        found: set[ast.stmt] = set()
+        for loop in (each for kind in LOOPS for each in self.index.by_type.get(kind, ())):
+            if loop not in found:  # or an outer loop has covered it
+                found.update(own_statements(loop.body))
+        return found
 
     def _scope_inside(self, node: ast.expr) -> Scope:
         if node not in self._expression_scopes:
@@ -166,7 +161,7 @@ class Module:
         child = node
         for parent in self.ancestors(node):
             if isinstance(child, ast.stmt):
-                return self._places[child][1]
+                return child in self._looping
             if isinstance(parent, (*DEFINITIONS, ast.Lambda)):
                 break
             child = parent

@@ -77,38 +77,34 @@ class Branches:
         """The answer to a test that the way to the acquisition has already decided."""
         if (asked := _equality(test)) and asked[0] in self._known_values:
             return self._known_values[asked[0]] == asked[1]
-        if self._known_answers and self._acquisition and start(test) > start(self._acquisition):
+        if self._known_answers and start(test) > start(self._acquisition):
             return self._known_answers.get(ast.dump(test))
         return None
 
     @cached_property
-    def _known_answers(self) -> dict[str, bool]:
-        """For the tests that led to the acquisition, and that read only unchanging variables."""
-        found = {}
-        if not any(isinstance(each, LOOPS) for each in self._choices):
-            for choice in self._choices:
-                if isinstance(choice, ast.If) and self._is_steady(choice.test):
-                    is_true = is_within(self._acquisition, choice.body[0], choice.body[-1])
-                    found[ast.dump(choice.test)] = is_true
-        return found
+    def _decided(self) -> dict[ast.expr, bool]:
+        """How each `if` around the acquisition went. In a loop it may go otherwise next time."""
+        if any(isinstance(each, LOOPS) for each in self._choices):
+            return {}
+        ifs = (each for each in self._choices if isinstance(each, ast.If))
+        return {e.test: is_within(self._acquisition, e.body[0], e.body[-1]) for e in ifs}
 
-    def _is_steady(self, test: ast.expr) -> bool:
-        match test:
-            case ast.Compare(ast.Name(name), [_], [ast.Constant()]) | ast.Name(name):
-                return is_as_passed(self._body, name)
-        return False
+    @cached_property
+    def _known_answers(self) -> dict[str, bool]:
+        """For the tests that read only a parameter which never changes."""
+        found = {}
+        for test, answer in self._decided.items():
+            match test:
+                case ast.Compare(ast.Name(name), [_], [ast.Constant()]) | ast.Name(name):
+                    if is_as_passed(self._body, name):
+                        found[ast.dump(test)] = answer
+        return found
 
     @cached_property
     def _known_values(self) -> dict[str, object]:
-        found = {}
-        for choice in self._choices:
-            if isinstance(choice, ast.If) and (asked := _equality(choice.test)):
-                is_steady = len(self._body.scope.bindings.get(asked[0], ())) == 1
-                is_in_loop = any(isinstance(each, (ast.For, ast.While)) for each in self._choices)
-                is_true = is_within(self._acquisition, choice.body[0], choice.body[-1])
-                if is_steady and is_true and not is_in_loop:
-                    found[asked[0]] = asked[1]
-        return found
+        held = filter(None, (_equality(test) for test, answer in self._decided.items() if answer))
+        bindings = self._body.scope.bindings
+        return {name: value for name, value in held if len(bindings.get(name, ())) == 1}
 
     def _likely_arm(self, step: Step, holders: dict[str, Handle]) -> str | None:
         statement = step.statement

@@ -46,7 +46,8 @@ def _library_failure(body: Namespace, call: ast.Call) -> Failure | None:
             return Failure(call, error, suspects_of_parsing(body, text))
         if "fails" in row.roles and not cannot_fail(body, call):
             suspects = suspects_of(body, call)
-            return Failure(call, error, suspects, bool(suspects) or "fails_seldom" in row.roles)
+            is_seldom = suspects is not None or "fails_seldom" in row.roles
+            return Failure(call, error, suspects, is_seldom)
     if isinstance(call.func, ast.Attribute):
         return failure_of_method(body, call, kind_of(body, call.func.value))
     return None

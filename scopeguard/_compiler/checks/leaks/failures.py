@@ -12,7 +12,7 @@ from scopeguard._compiler.checks.leaks.likelihood import (
     Suspects,
     suspects_of,
 )
-from scopeguard._compiler.checks.leaks.obligations import is_as_passed, last_name
+from scopeguard._compiler.checks.leaks.obligations import is_as_passed, is_within, last_name
 from scopeguard._compiler.checks.leaks.versions import is_only_for_python_2
 from scopeguard._compiler.library import Kind
 from scopeguard._compiler.semantic.namespaces import Namespace
@@ -60,6 +60,12 @@ def rejected_arguments(body: Namespace, nodes: Iterable[ast.AST]) -> Iterator[Fa
 def _is_asked_about(body: Namespace, mapping: str) -> bool:
     tests = (each for each in ast.walk(body.node) if isinstance(each, ast.Compare))
     return any(getattr(each.comparators[0], "id", None) == mapping for each in tests)
+
+
+def tries_around(body: Namespace, node: ast.AST) -> set[ast.Try]:
+    """Those whose handlers get what the node raises."""
+    tries = (e for e in body.module.ancestors(node) if isinstance(e, ast.Try) and e.handlers)
+    return {each for each in tries if is_within(node, each.body[0], each.body[-1])}
 
 
 def is_for_calls(body: Namespace, statement: ast.Try) -> bool:

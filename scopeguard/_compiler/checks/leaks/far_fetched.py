@@ -3,7 +3,7 @@
 import ast
 from itertools import takewhile
 
-from scopeguard._compiler.checks.leaks.failures import UNNAMED
+from scopeguard._compiler.checks.leaks.failures import UNNAMED, tries_around
 from scopeguard._compiler.checks.leaks.obligations import (
     Holding,
     Obligation,
@@ -42,9 +42,8 @@ def is_foreseen(body: Namespace, outcome: Outcome, holding: Holding) -> bool:
     """Whether a handler around the failing call ends it. We cannot tell which handler would run."""
     if holding.cause != UNNAMED or not isinstance(call := holding.culprit, ast.Call):
         return False
-    tries = (each for each in enclosing(body, call) if isinstance(each, ast.Try))
-    guarding = (each for each in tries if is_within(call, each.body[0], each.body[-1]))
-    handlers = [handler for each in guarding for handler in each.handlers]
+    tries = tries_around(body, call).intersection(enclosing(body, call))
+    handlers = [handler for each in tries for handler in each.handlers]
     return any(is_within(ending, each) for ending in outcome.endings for each in handlers)
 
 

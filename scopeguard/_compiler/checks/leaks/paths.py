@@ -239,7 +239,7 @@ class _Paths(Dataflow[State]):
             found.sort(key=lambda each: self._odds(each, state))
             return min(found, key=lambda each: each.error == failures.ROUTINE)
         # The handlers of a `try` that was entered with the resource are meant for its calls.
-        tries = self._tries_around(step.statement) - self._tries_around_acquisition
+        tries = failures.tries_around(self._body, step.statement) - self._tries_around_acquisition
         if calls and any(failures.is_for_calls(self._body, each) for each in tries):
             return failures.Failure(calls[0], failures.EXPECTED)
         return failures.expected_lookup(self._body, parts, tries)
@@ -259,14 +259,9 @@ class _Paths(Dataflow[State]):
         is_parsed = failure.suspects and any(spelling(each) in holders for each in call.args)
         return Odds.SLIM if failure.is_seldom and not (is_parsed or is_lock) else Odds.GOOD
 
-    def _tries_around(self, node: ast.AST) -> set[ast.Try]:
-        around = self._body.module.ancestors(node)
-        tries = (each for each in around if isinstance(each, ast.Try) and each.handlers)
-        return {each for each in tries if is_within(node, each.body[0], each.body[-1])}
-
     @cached_property
     def _tries_around_acquisition(self) -> set[ast.Try]:
-        return self._tries_around(self._obligation.call or self._body.node)
+        return failures.tries_around(self._body, self._obligation.call or self._body.node)
 
     def along(self, step: Step, edge: Edge, state: State) -> State | None:
         if step.action is Action.TEST:
